@@ -1,0 +1,24 @@
+"""Fast offline speech recognition with weighted finite-state transducers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wfst_asr.errors import Error
+
+if TYPE_CHECKING:
+    from wfst_asr.grammar import Grammar
+
+__all__ = ["Error", "Grammar"]
+
+# Imported on first use, so that parsing text does not wait for numba.
+_PACKAGES = {"Grammar": "grammar"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PACKAGES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_PACKAGES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

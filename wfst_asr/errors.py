@@ -1,0 +1,68 @@
+"""The one family of exceptions that bad input raises."""
+
+from collections.abc import Iterable
+from os import PathLike
+
+
+class Error(Exception):
+    """Bad input. The message names the place, the fault and, where there is one, the remedy."""
+
+    def __init__(
+        self, message: str, path: str | PathLike[str] | None = None, line: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.path = path
+        self.line = line
+
+    def __str__(self) -> str:
+        if self.path is None:
+            return self.message if self.line is None else f"line {self.line}: {self.message}"
+        place = self.path if self.line is None else f"{self.path}:{self.line}"
+        return f"{place}: {self.message}"
+
+
+class AudioError(Error):
+    """Audio that cannot be read or is not a valid signal."""
+
+
+class FileError(Error):
+    """A file that cannot be read or written, is damaged, or comes from a newer release."""
+
+
+class GrammarError(Error):
+    """A grammar that is malformed, not finite-state, or too large."""
+
+
+class GraphError(Error):
+    """A transducer or decoding graph that cannot be built or searched."""
+
+
+class LanguageModelError(Error):
+    """An n-gram model that cannot be read or estimated."""
+
+
+class LexiconError(Error):
+    """A malformed pronunciation, or one that the acoustic model cannot say."""
+
+
+class UnknownWordsError(LexiconError):
+    """Words without a pronunciation, all listed in `words`."""
+
+    def __init__(
+        self, message: str, words: Iterable[str] = (), path: str | PathLike[str] | None = None
+    ) -> None:
+        super().__init__(message, path)
+        self.words = tuple(words)
+
+
+class MissingDependencyError(Error):
+    """An optional package that is needed and not installed."""
+
+
+class ModelError(Error):
+    """An acoustic model that is damaged or of a kind that is not supported."""
+
+
+class UsageError(Error, ValueError):
+    """An argument out of range, or a call at the wrong time."""

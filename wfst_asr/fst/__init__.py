@@ -1,0 +1,18 @@
+"""Frozen array transducers, and their passage to and from OpenFst."""
+
+from wfst_asr.fst.arrays import ARC, EPSILON, Fst, ragged_indices
+from wfst_asr.fst.openfst import from_openfst, require_pynini, to_openfst
+from wfst_asr.fst.symbols import ANY_SPEECH, EPSILON_SYMBOL, WordAcceptor
+
+__all__ = [
+    "ANY_SPEECH",
+    "ARC",
+    "EPSILON",
+    "EPSILON_SYMBOL",
+    "Fst",
+    "WordAcceptor",
+    "from_openfst",
+    "ragged_indices",
+    "require_pynini",
+    "to_openfst",
+]

@@ -1,0 +1,164 @@
+"""Files: text in, atomic writes out, versioned archives of arrays, and where data lives."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from wfst_asr.errors import Error, FileError, MissingDependencyError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+StrPath = str | os.PathLike[str]
+
+_HEADER = "header.json"
+
+
+def packaged(folder: str) -> Path:
+    """Our `grammars` or `lexicons`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def english_data() -> Path:
+    """The folder of CMU Sphinx's English model, found without importing its package."""
+    spec = find_spec("pocketsphinx")
+    if spec is None or spec.origin is None:
+        raise MissingDependencyError(
+            "the default English model is missing; install it with: pip install pocketsphinx"
+        )
+    return Path(spec.origin).parent / "model" / "en-us"
+
+
+def cache_folder() -> Path:
+    """Where to keep what can be rebuilt: `$WFST_ASR_CACHE`, or the user's cache folder."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("WFST_ASR_CACHE") or user_cache_path("wfst-asr"))
+
+
+def read_bytes(path: StrPath) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise FileError(f"cannot read the file: {error.strerror}", path) from error
+
+
+def read_text(path: StrPath) -> str:
+    """A UTF-8 file's text, without its byte order mark and with every line ending in LF."""
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise FileError(f"cannot read the file: {error.strerror}", path) from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise FileError("this is not UTF-8 text; save the file as UTF-8", path, line) from error
+
+
+@contextmanager
+def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
+    """A file that replaces `path` only once it is whole and on disk."""
+    target = Path(path).resolve()
+    draft = target.parent / f".{target.name}.{os.urandom(4).hex()}.part"
+    try:
+        file = draft.open("xb")
+        try:
+            with file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot write the file: {error.strerror}", path) from error
+
+
+def save_archive(
+    path: StrPath,
+    kind: str,
+    version: int,
+    fields: Mapping[str, Any],
+    arrays: Mapping[str, NDArray[Any]],
+    *,
+    compress: bool = False,
+) -> None:
+    """Write a zip of a JSON header and `.npy` arrays. Equal content gives equal bytes."""
+    import zipfile
+
+    from numpy.lib.format import write_array
+
+    def member(name: str) -> zipfile.ZipInfo:
+        info = zipfile.ZipInfo(name)
+        info.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+        return info
+
+    header = {"kind": kind, "version": version, "fields": fields}
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(member(_HEADER), json.dumps(header))
+        for name, array in arrays.items():
+            with archive.open(member(f"{name}.npy"), "w", force_zip64=True) as entry:
+                write_array(entry, array, allow_pickle=False)
+
+
+@contextmanager
+def open_archive(
+    path: StrPath, kind: str, version: int
+) -> Iterator[tuple[dict[str, Any], dict[str, NDArray[Any]]]]:
+    """The fields and arrays of an archive of this kind, up to this version.
+
+    Build objects from them inside the `with` block: a missing field, a wrong type or a failed
+    check there is reported as damage to the file.
+    """
+    import zipfile
+    import zlib
+
+    from numpy.lib.format import read_array
+
+    try:
+        with Path(path).open("rb") as file:
+            if file.read(2) != b"PK":
+                raise FileError(f"this is not a saved {kind}", path)
+            with zipfile.ZipFile(file) as archive:
+                header = json.loads(archive.read(_HEADER))
+                if header["kind"] != kind:
+                    raise FileError(f"this is a saved {header['kind']}, not a {kind}", path)
+                if header["version"] > version:
+                    raise FileError(
+                        f"this {kind} has format version {header['version']}, and this release "
+                        f"reads up to {version}; upgrade wfst-asr",
+                        path,
+                    )
+                arrays = {}
+                for name in archive.namelist():
+                    if name != _HEADER:
+                        with archive.open(name) as entry:
+                            arrays[name.removesuffix(".npy")] = read_array(entry)
+                            entry.read()  # The checksum is compared at the member's end.
+        yield header["fields"], arrays
+    except FileError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise FileError(f"cannot read the file: {error.strerror}", path) from error
+    except (
+        Error,
+        zipfile.BadZipFile,
+        zlib.error,
+        ArithmeticError,
+        AttributeError,
+        EOFError,
+        LookupError,
+        MemoryError,
+        OSError,
+        RuntimeError,
+        SyntaxError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise FileError(f"this {kind} is damaged ({error}); save it again", path) from error
