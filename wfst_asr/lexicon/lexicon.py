@@ -1,0 +1,123 @@
+"""Words and their pronunciations, from files laid over one another."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+
+from wfst_asr import storage
+from wfst_asr.errors import LexiconError
+from wfst_asr.lexicon import formats
+from wfst_asr.lexicon.cmudict import SortedDictionary
+from wfst_asr.lexicon.entries import Entry, Pronunciation, Source, fold
+
+Variant = str | Pronunciation
+
+
+class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
+    """An immutable mapping from words, in any letter case, to their pronunciations.
+
+    >>> Lexicon({"Tomato": ["T AH M EY T OW", "T AH M AA T OW"]})["tomato"][1].phones
+    ('T', 'AH', 'M', 'AA', 'T', 'OW')
+    """
+
+    def __init__(self, words: Mapping[str, Variant | Iterable[Variant]] | None = None) -> None:
+        if not isinstance(words, Mapping | None):
+            raise LexiconError(
+                "a lexicon is made from a mapping such as {'word': 'W ER D'}; "
+                "read a file with Lexicon.load"
+            )
+        entries: dict[str, list[Entry]] = {}
+        for word, variants in (words or {}).items():
+            checked = _checked_entries(word, variants)
+            entries.setdefault(fold(word.strip()), []).extend(checked)
+        self._sources: tuple[Source, ...] = (Source(entries),)
+
+    @classmethod
+    def load(cls, path: storage.StrPath) -> Lexicon:
+        """Read a file in CMU's format, or Kaldi's lexicon.txt or lexiconp.txt."""
+        return cls._of([Source(formats.parse(storage.read_text(path), path), path)])
+
+    @staticmethod
+    @cache
+    def english() -> Lexicon:
+        """CMU's dictionary of American English, with the files of `lexicons/` laid over it."""
+        cmudict = storage.english_data() / "cmudict-en-us.dict"
+        sources = [Source(SortedDictionary(storage.read_bytes(cmudict)), cmudict, built_in=True)]
+        for path in sorted(storage.packaged("lexicons").glob("*.dict")):
+            sources.append(Source(formats.parse(storage.read_text(path), path), path, True))
+        return Lexicon._of(reversed(sources))
+
+    def overlay(self, other: Mapping[str, Variant | Iterable[Variant]]) -> Lexicon:
+        """The words of both. A word that `other` has keeps only the pronunciations given there."""
+        top = other if isinstance(other, Lexicon) else Lexicon(other)
+        return self._of(top._sources + self._sources)
+
+    def own(self) -> Lexicon:
+        """The words that did not come from `Lexicon.english`."""
+        return self._of(source for source in self._sources if not source.built_in)
+
+    def save(self, path: storage.StrPath) -> None:
+        """Write CMU's format, or Kaldi's lexiconp.txt if any pronunciation has a cost."""
+        text = formats.render(self)
+        with storage.atomic_write(path) as file:
+            file.write(text.encode())
+
+    def find(self, word: str) -> tuple[Source, Sequence[Entry]] | None:
+        """A word's entries as they were written, and where."""
+        key = fold(word)
+        for source in self._sources:
+            if entries := source.entries.get(key):
+                return source, entries
+        return None
+
+    def __getitem__(self, word: str) -> tuple[Pronunciation, ...]:
+        found = self.find(word) if isinstance(word, str) else None
+        if found is None:
+            raise KeyError(word)
+        return distinct(Pronunciation(tuple(e.phones.split()), e.cost) for e in found[1])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._words)
+
+    def __len__(self) -> int:
+        return len(self._words)
+
+    def __bool__(self) -> bool:
+        return any(source.built_in or source.entries for source in self._sources)
+
+    @cached_property
+    def _words(self) -> dict[str, None]:
+        return {word: None for source in reversed(self._sources) for word in source.entries}
+
+    @classmethod
+    def _of(cls, sources: Iterable[Source]) -> Lexicon:
+        """From sources of which the first to have a word decides it."""
+        lexicon = cls()
+        lexicon._sources = tuple(sources)
+        return lexicon
+
+
+def distinct(variants: Iterable[Pronunciation]) -> tuple[Pronunciation, ...]:
+    """Each sequence of phones once, at its lowest cost, in order of first appearance."""
+    best: dict[tuple[str, ...], Pronunciation] = {}
+    for variant in variants:
+        if variant.cost < best.setdefault(variant.phones, variant).cost:
+            best[variant.phones] = variant
+    return tuple(best.values())
+
+
+def _checked_entries(word: object, variants: object) -> list[Entry]:
+    if not isinstance(word, str) or len(word.split()) != 1:
+        raise LexiconError(f"{word!r} is not one word; give each word its own pronunciation")
+    several = isinstance(variants, Iterable) and not isinstance(variants, str)
+    entries = []
+    for variant in (list(variants) if several else [variants]) or [""]:  # type: ignore[call-overload]
+        cost = variant.cost if isinstance(variant, Pronunciation) else 0.0
+        if not isinstance(variant, Variant) or not str(variant).strip():
+            raise LexiconError(f"{word!r} needs phones in a string like 'W ER D', not {variant!r}")
+        if not 0 <= cost < math.inf:
+            raise LexiconError(f"{word!r} has the cost {cost}; a cost is finite and not negative")
+        entries.append(Entry(str(variant), cost))
+    return entries
