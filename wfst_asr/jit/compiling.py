@@ -1,21 +1,110 @@
-"""How kernels are compiled: once, without the interpreter lock, and cached on disk."""
+"""From a Python function to a self-contained LLVM module. Imported only on a cache miss."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any
 
+import llvmlite.binding as llvm
 import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+# Without numba's runtime there is no allocation, and so no reference counting in inner loops.
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "no_cpython_wrapper": True,
+}
+_WORD = ir.IntType(64)
 
 
-def kernel(function: Function) -> Function:
-    """A function that Python or another kernel calls."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+def function_type(function: Callable[..., Any]) -> Any:
+    dispatcher = numba.njit(forceinline=True, **_OPTIONS)(function)
+    _dispatchers.append(dispatcher)  # The type holds only a weak reference.
+    return types.Dispatcher(dispatcher)
 
 
-def inline(function: Function) -> Function:
-    """A helper that only kernels call."""
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+_dispatchers: list[Any] = []
 
 
-callback = None
+def compile_entry(
+    function: Callable[..., Any], layout: Any, result: str | None, symbol: str
+) -> Any:
+    """A module whose one export, `symbol`, reads arguments from words and runs the function."""
+    body = numba.njit(forceinline=True, **_OPTIONS)(function)
+    arguments = _numba_type(layout)
+
+    @intrinsic
+    def unpack(_typing: Any, words: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            stream = (builder.load(builder.gep(values[0], [_WORD(i)])) for i in count())
+            return _read(context, builder, arguments, stream)
+
+        return arguments(words), generate
+
+    def returning(words: Any) -> Any:
+        return body(*unpack(words))
+
+    def silent(words: Any) -> int:
+        body(*unpack(words))
+        return 0
+
+    signature = (types.float64 if result == "d" else types.int64)(types.CPointer(types.int64))
+    entry = numba.njit(signature, **_OPTIONS)(returning if result else silent)
+    compiled = entry.overloads[signature.args]
+    module = llvm.parse_assembly(entry.inspect_llvm(signature.args))
+    for value in [*module.functions, *module.global_variables]:
+        if value.name == compiled.fndesc.mangled_name:
+            value.name = symbol
+        elif not value.is_declaration:
+            value.linkage = "internal"
+    _drop_unused(module)
+    for value in module.functions:
+        if value.is_declaration and value.name.startswith(("numba_", "NRT_", "Py", "_Py")):
+            raise TypeError(f"the kernel {function.__name__} needs the runtime's {value.name}")
+    return module
+
+
+def _drop_unused(module: Any) -> None:
+    machine = llvm.Target.from_default_triple().create_target_machine()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+
+
+def _numba_type(layout: Any) -> Any:
+    if layout is int:
+        return types.int64
+    if layout is float:
+        return types.float64
+    kind, *items = layout
+    if kind is np.ndarray:
+        return types.Array(numba.from_dtype(items[0]), items[1], "C")
+    members = [_numba_type(item) for item in items]
+    return types.BaseTuple.from_types(members, None if kind is tuple else kind)
+
+
+def _read(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
+    if kind == types.int64:
+        return next(words)
+    if kind == types.float64:
+        return builder.bitcast(next(words), ir.DoubleType())
+    if isinstance(kind, types.BaseTuple):
+        members = [_read(context, builder, member, words) for member in kind]
+        return context.make_tuple(builder, kind, members)
+    element = context.get_data_type(kind.dtype)
+    data = builder.inttoptr(next(words), element.as_pointer())
+    shape = [next(words) for _ in range(kind.ndim)]
+    strides = [_WORD(context.get_abi_sizeof(element))]
+    for size in reversed(shape):
+        strides.insert(0, builder.mul(strides[0], size))
+    array = context.make_array(kind)(context, builder)
+    shape, steps = (cgutils.pack_array(builder, part, _WORD) for part in (shape, strides[1:]))
+    context.populate_array(
+        array, data=data, shape=shape, strides=steps, itemsize=strides[-1], meminfo=None
+    )
+    return array._getvalue()

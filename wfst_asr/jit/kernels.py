@@ -1,0 +1,116 @@
+"""Declaring and calling kernels."""
+
+import ctypes
+import threading
+from array import array
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property, update_wrapper
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar, cast
+
+from wfst_asr.jit.arguments import Packed, lay_out
+from wfst_asr.jit.machine_code import load
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba's calling convention: status = entry(&result, &exception, address of the words).
+_ENTRY = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+_RESULT_FORMATS = {"float": "d", "int": "q", "bool": "q"}
+_loading = threading.Lock()
+
+
+class _Entry(NamedTuple):
+    address: int
+    call: Callable[[int, int, int], int]
+
+
+class _Inline:
+    """A function that numba compiles into whichever kernel calls it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        update_wrapper(self, function)
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        from wfst_asr.jit.compiling import function_type
+
+        return function_type(self.function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
+
+    def ingredients(self, seen: set[Any]) -> Iterator[str]:
+        """The source files and constants that this function's machine code depends on."""
+        seen.add(self)
+        code, scope = self.function.__code__, self.function.__globals__
+        yield code.co_filename
+        for value in [scope[name] for name in code.co_names if name in scope]:
+            if isinstance(value, _Inline):
+                if value not in seen:
+                    yield from value.ingredients(seen)
+            elif not isinstance(value, ModuleType) and not callable(value):
+                yield f"={value!r}"
+
+
+class _Kernel(_Inline):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        returns = function.__annotations__.get("return")
+        self._result_format = _RESULT_FORMATS.get(getattr(returns, "__name__", str(returns)))
+        self._entries: dict[Hashable, _Entry] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        words = [0, 0]  # Room for the result and the exception.
+        entry = self.entry(lay_out(arguments, words))
+        buffer = array("q", words)
+        address = buffer.buffer_info()[0]
+        if entry.call(address, address + 8, address + 16):
+            raise RuntimeError(f"the kernel {self.function.__name__} failed")
+        if self._result_format == "d":
+            return memoryview(buffer).cast("B").cast("d")[0]
+        return buffer[0] if self._result_format else None
+
+    def entry(self, layout: Hashable) -> _Entry:
+        try:
+            return self._entries[layout]
+        except KeyError:
+            with _loading:
+                if layout not in self._entries:
+                    ingredients = list(self.ingredients(set()))
+                    address = load(self.function, layout, self._result_format, ingredients)
+                    self._entries[layout] = _Entry(address, _ENTRY(address))
+            return self._entries[layout]
+
+
+class Closure(Packed[tuple[int, int]]):
+    """A kernel with all its arguments, which another kernel runs by `lanes.run(closure)`."""
+
+    __slots__ = ("_arguments", "_buffer")
+
+    def __init__(self, function: _Kernel, arguments: tuple[Any, ...]) -> None:
+        words: list[int] = []
+        entry = function.entry(lay_out(arguments, words))
+        self._arguments, self._buffer = arguments, array("q", words)
+        super().__init__((entry.address, self._buffer.buffer_info()[0]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("a closure holds addresses and cannot be copied")
+
+
+def kernel(function: Function) -> Function:
+    """A function that Python calls, without the interpreter lock. Other kernels may call it too.
+
+    Its return annotation (`int`, `float` or `None`) says what Python gets back.
+    """
+    return cast(Function, _Kernel(function))
+
+
+def inline(function: Function) -> Function:
+    """A helper for kernels. Called from Python, it runs as plain Python."""
+    return cast(Function, _Inline(function))
+
+
+def bind(function: Callable[..., Any], *arguments: Any) -> Closure:
+    """Fix a kernel's arguments, so that a kernel which knows nothing about it can run it."""
+    return Closure(cast(_Kernel, function), arguments)
