@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from wfst_asr.cli.parse import parse
 from wfst_asr.errors import Error
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(parse)
 
 
 @app.callback()

@@ -1,0 +1,78 @@
+"""From text as people write it to a grammar's words."""
+
+import re
+import unicodedata
+from collections.abc import Container, Iterable
+
+from wfst_asr.errors import GrammarError
+
+# The symbols of `wfst_asr.fst`, repeated because importing them would load numpy.
+ANY_SPEECH = "<garbage>"
+_EPSILON_SYMBOL = "<eps>"
+
+_APOSTROPHES = str.maketrans(
+    dict.fromkeys("\u2018\u2019\u02bc\u00b4", "'") | dict.fromkeys("\u200b\ufeff\u00ad")
+)
+_PUNCTUATION = '.,;:!?"()[]…“”„«»¿¡。、\u2013\u2014\uff0c\uff01\uff1f'
+_MARK = f"[{re.escape(_PUNCTUATION)}]"
+# Marks that touch a digit on the right, as in 3.5, 7:30 and -4, belong to the number.
+_BREAK = re.compile(rf"\s+|(?![.,:]\d)(?!\.\w){_MARK}|(?<!\S)-+(?!\S)|(?<!\d)[,:]")
+_JOINT = re.compile(r"[-.](?!\d)|(?<=[^\W\d])-")
+
+
+def fold(text: str) -> str:
+    """The text in the one spelling that words are compared in."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", text.translate(_APOSTROPHES).lower())
+
+
+def bare(word: str) -> str:
+    """The word without the sentence punctuation at its ends."""
+    return word.strip(_PUNCTUATION) if not word[-1].isdigit() else word
+
+
+def without_punctuation(phrase: str) -> str:
+    """The words of a phrase, with single spaces between them."""
+    if phrase.replace(" ", "").isalnum():
+        return " ".join(phrase.split())
+    return " ".join(filter(None, _BREAK.split(phrase)))
+
+
+def typed_words(text: str, known: Container[str]) -> list[str]:
+    """The words of typed text. Punctuation counts only where it is part of a known word."""
+    words = []
+    for token in fold(text).split():
+        if token in known:
+            words.append(token)
+            continue
+        for word in without_punctuation(token).split():
+            if word not in known:
+                word = word.strip("'")
+            if word in known:
+                words.append(word)
+            elif len(word) == 2 and word.isalpha() and word[0] in known and word[1] in known:
+                words.extend(word)  # "pm" for "p m"
+            else:
+                words.extend(filter(None, _JOINT.split(word)))
+    return words
+
+
+def check_words(text: str) -> None:
+    if "<" in text:
+        for word in fold(text).split():
+            if word in (ANY_SPEECH, _EPSILON_SYMBOL):
+                raise GrammarError(f'"{word}" is a reserved symbol and cannot be a word')
+
+
+def has_lower_case(texts: Iterable[str]) -> bool:
+    return any(map(str.islower, "".join(texts)))
+
+
+def capitalized_words(texts: Iterable[str]) -> frozenset[str]:
+    """The words, folded, that have two or more letters and only capitals."""
+    return frozenset(
+        fold(word)
+        for word in filter(str.isupper, " ".join(texts).split())
+        if sum(map(str.isupper, word)) > 1
+    )

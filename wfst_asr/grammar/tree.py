@@ -1,0 +1,142 @@
+"""The rule tree that every grammar format is read into."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from wfst_asr.errors import GrammarError
+
+MAX_NESTING = 100
+MAX_SIZE = 2_000_000
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Words:
+    """One or more words as they were written, with spaces between them."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sequence:
+    items: tuple[Expansion, ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Choice:
+    """Alternatives in order of preference, with positive weights or with none."""
+
+    items: tuple[Expansion, ...]
+    weights: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Repeat:
+    """The body, from `least` to `most` times. None sets no upper bound."""
+
+    body: Expansion
+    least: int
+    most: int | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reference:
+    name: str
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tagged:
+    body: Expansion
+    tag: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Valued:
+    """The body stands for a value of the caller's, as a phrase of a mapping does."""
+
+    body: Expansion
+    value: Any
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Garbage:
+    """Any speech, or none."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Network:
+    """A ready-made automaton that starts in state 0.
+
+    An arc is (source, target, word, cost), with "" for no word; a final is (state, cost).
+    """
+
+    arcs: tuple[tuple[int, int, str, float], ...]
+    finals: tuple[tuple[int, float], ...]
+
+
+Expansion = Words | Sequence | Choice | Repeat | Reference | Tagged | Valued | Garbage | Network
+
+NULL = Sequence(())
+VOID = Choice(())
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    body: Expansion
+    abbreviations: frozenset[str] = frozenset()
+    path: str | None = None
+    line: int | None = None
+
+
+def walk(body: Expansion) -> Iterator[Expansion]:
+    """Every node, in the order written. Refuses a tree too deep for recursive code to follow."""
+    levels = [iter((body,))]
+    while levels:
+        for node in levels[-1]:
+            yield node
+            if isinstance(node, Sequence | Choice):
+                levels.append(iter(node.items))
+                break
+            if isinstance(node, Repeat | Tagged | Valued):
+                levels.append(iter((node.body,)))
+                break
+        else:
+            levels.pop()
+        if len(levels) > MAX_NESTING:
+            raise too_deep()
+
+
+def sequence(items: Iterable[Expansion]) -> Expansion:
+    """The items in a row, in the fewest nodes."""
+    merged: list[Expansion] = []
+    run: list[str] = []
+    for item in (*items, None):
+        if isinstance(item, Words):
+            run.append(item.text)
+        elif item is not NULL:
+            if run:
+                merged.append(Words(" ".join(run)))
+                run = []
+            if item is not None:
+                merged.append(item)
+    if len(merged) == 1:
+        return merged[0]
+    return Sequence(tuple(merged)) if merged else NULL
+
+
+def too_deep() -> GrammarError:
+    return GrammarError(
+        f"this rule nests more than {MAX_NESTING} levels deep; move a part into a rule of its own"
+    )
+
+
+def too_large(path: str | None = None, line: int | None = None) -> GrammarError:
+    return GrammarError(
+        f"the grammar expands to more than {MAX_SIZE:,} words and operators; use large rules in "
+        "fewer places, or split the grammar",
+        path,
+        line,
+    )
