@@ -1,6 +1,7 @@
 """Frozen array transducers, and their passage to and from OpenFst."""
 
 from wfst_asr.fst.arrays import ARC, EPSILON, Fst, ragged_indices
+from wfst_asr.fst.backoff import BackoffArrays, BackoffAutomaton
 from wfst_asr.fst.openfst import from_openfst, require_pynini, to_openfst
 from wfst_asr.fst.symbols import ANY_SPEECH, EPSILON_SYMBOL, WordAcceptor
 
@@ -9,6 +10,8 @@ __all__ = [
     "ARC",
     "EPSILON",
     "EPSILON_SYMBOL",
+    "BackoffArrays",
+    "BackoffAutomaton",
     "Fst",
     "WordAcceptor",
     "from_openfst",

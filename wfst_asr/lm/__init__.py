@@ -1,0 +1,17 @@
+"""N-gram models over numbered words: counting, smoothing and pruning."""
+
+from wfst_asr.lm.counting import NGramCounts, count_ngrams
+from wfst_asr.lm.model import NGramModel
+from wfst_asr.lm.pruning import prune_by_gain
+from wfst_asr.lm.smoothing import kneser_ney
+from wfst_asr.lm.trie import BOUNDARY, NGramTrie
+
+__all__ = [
+    "BOUNDARY",
+    "NGramCounts",
+    "NGramModel",
+    "NGramTrie",
+    "count_ngrams",
+    "kneser_ney",
+    "prune_by_gain",
+]
