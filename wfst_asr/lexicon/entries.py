@@ -1,11 +1,22 @@
 """A pronunciation, and the place that it comes from."""
 
+import hashlib
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from wfst_asr.storage import StrPath
+
+# Of a word that is spelled out or guessed.
+MAX_WORD_LENGTH = 100
+
+# Latin letters that Unicode does not take apart.
+_PLAIN = str.maketrans(
+    {"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th", "ð": "th", "ø": "o", "ł": "l", "đ": "d"}
+    | {"\u0131": "i", "\u02bb": "'", "\u02bc": "'", "\u2018": "'"}
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +46,26 @@ class Source:
     path: StrPath | None = None
     built_in: bool = False
 
+    @cached_property
+    def digest(self) -> bytes:
+        rows = [(w, e.phones, e.cost) for w, entries in self.entries.items() for e in entries]
+        return hashlib.sha256(ascii(rows).encode()).digest()
+
 
 def fold(word: str) -> str:
     """The form in which words are compared."""
     if word.isascii():
         return word.lower()
     return unicodedata.normalize("NFC", word.lower()).replace("\u2019", "'")
+
+
+def is_letter(character: str) -> bool:
+    """True also of accents and of the vowel signs of Indic scripts."""
+    return character.isalpha() or unicodedata.category(character).startswith("M")
+
+
+def without_accents(word: str) -> str:
+    if word.isascii():
+        return word
+    letters = unicodedata.normalize("NFKD", word).lower().translate(_PLAIN)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))

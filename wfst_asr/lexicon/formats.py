@@ -10,6 +10,8 @@ from wfst_asr.storage import StrPath
 
 _COMMENT = re.compile(r"(?:^\s*;;|(?:^|\s)#).*")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+# Read as part of the word, the separator of "word,W ER D" would lose the entry unnoticed.
+_WRONG_SEPARATOR = re.compile(r"(?<=[^\W\d])([,;=]|:$)")
 # A whole number does not show that a column holds probabilities: 2, 6 and 9 are SAMPA phones.
 _FRACTION = re.compile(r"[-+]?(\d*[.,]\d+|\d+\.|[\d.]+e[-+]?\d+)", re.IGNORECASE)
 
@@ -31,6 +33,10 @@ def _rows(text: str, path: StrPath | None) -> Iterator[tuple[int, str, str]]:
         if "#" in row or ";" in row:
             row = _COMMENT.sub("", row)
         fields = row.split(None, 1)
+        if fields and not fields[0].isalpha() and (wrong := _WRONG_SEPARATOR.search(fields[0])):
+            raise LexiconError(
+                f"put a space, not {wrong[0]!r}, between the word and its phones", path, line
+            )
         if len(fields) == 2:
             word = _VARIANT.sub("", fields[0]) if fields[0][-1] == ")" else fields[0]
             yield line, fold(word), fields[1]
@@ -70,7 +76,7 @@ def render(words: Mapping[str, Sequence[Pronunciation]]) -> str:
     weighted = any(variant.cost for _, variants in ordered for variant in variants)
     lines = []
     for word, variants in ordered:
-        if _COMMENT.match(word) or _VARIANT.search(word):
+        if _COMMENT.match(word) or _VARIANT.search(word) or _WRONG_SEPARATOR.search(word):
             raise LexiconError(f"a dictionary file cannot hold the word {word!r}; rename it")
         for number, variant in enumerate(variants, 1):
             if weighted:

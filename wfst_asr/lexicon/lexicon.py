@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
@@ -63,6 +64,10 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
         text = formats.render(self)
         with storage.atomic_write(path) as file:
             file.write(text.encode())
+
+    def digest(self) -> str:
+        """A name for this content, for caches."""
+        return hashlib.sha256(b"".join(source.digest for source in self._sources)).hexdigest()
 
     def find(self, word: str) -> tuple[Source, Sequence[Entry]] | None:
         """A word's entries as they were written, and where."""

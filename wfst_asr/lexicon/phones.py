@@ -30,6 +30,17 @@ class PhoneSet(dict[str, str | None]):
         self[phone] = name
         return name
 
+    def spell(self, phones: Iterable[str]) -> tuple[str, ...]:
+        """The model's names for these phones, or nothing if it lacks one."""
+        names = tuple([self[phone] or "" for phone in phones])
+        return names if all(names) else ()
+
+    def s_ending(self, last: str) -> tuple[str, ...]:
+        """How the s of an English plural or possessive sounds after this phone."""
+        if last.upper() in ("S", "Z", "SH", "ZH", "CH", "JH"):
+            return self.spell(("IH0", "Z"))
+        return self.spell("S" if last.upper() in ("P", "T", "K", "F", "TH") else "Z")
+
     def is_english(self) -> bool:
         """Whether these are, by and large, the phones of CMU's English dictionary."""
         shared = sum(self[phone] is not None for phone in ENGLISH_PHONES)
