@@ -126,6 +126,8 @@ class _Builder:
         """Phrases share their first words, unless that would put one ahead of an earlier rival."""
         shared: dict[tuple[int, str], int] = {}
         for item, cost in zip(node.items, _costs(node), strict=True):
+            if cost == math.inf:
+                continue
             phrase, label = item, None
             if isinstance(item, tree.Tagged | tree.Valued):
                 phrase, label = item.body, self.label(item)
@@ -178,4 +180,4 @@ def _costs(node: tree.Choice) -> list[float]:
         return [0.0] * len(node.items)
     largest = max(node.weights)
     log_total = math.log(largest) + math.log(sum(weight / largest for weight in node.weights))
-    return [log_total - math.log(weight) for weight in node.weights]
+    return [log_total - math.log(weight) if weight else math.inf for weight in node.weights]

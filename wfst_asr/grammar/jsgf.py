@@ -5,7 +5,7 @@ import math
 import re
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
@@ -40,6 +40,7 @@ WEIGHT: /\/(?![\/*])[^\/\n]*\//
 %ignore /\s+|\/\/[^\n]*|\/\*.*?\*\//s
 """
 
+_SPECIAL_RULES: dict[str, Expansion] = {"NULL": tree.NULL, "VOID": tree.VOID}
 _HEADER = re.compile(r"\s*#\s*JSGF\b([^;\n]*)(;?)", re.IGNORECASE)
 _LOCALE = re.compile(r"[a-z]{2}([-_][a-z]{2})?", re.IGNORECASE)
 _NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?(?=[fd]?\Z)", re.IGNORECASE)
@@ -92,7 +93,7 @@ def read(text: str) -> Document:
             raise GrammarError("the header should read: #JSGF V1.0;", line=blank_lines + 1)
         text = "\n" * blank_lines + text[header.end() :]
     try:
-        return _parser().parse(text)
+        return cast(Document, _parser().parse(text))
     except UnexpectedToken as error:
         raise GrammarError(_explain(error), line=error.token.line) from None
     except UnexpectedCharacters as error:
@@ -104,6 +105,8 @@ def _explain(error: UnexpectedToken) -> str:
     found = "the end of the file" if token.type == "$END" else f"'{token[:40]}'"
     if token.type == "WEIGHT":
         return f"the weight {token} is misplaced; a weight goes at the start of an alternative"
+    if token.upper() == "#JSGF":
+        return "the #JSGF header must be the first thing in the file"
     if "$END" in expected:
         return f"expected a rule such as 'public <name> = words;', but found {found}"
     if "EQUAL" in expected:
@@ -165,8 +168,7 @@ class _Builder(Transformer[Token, Document]):
 
     def reference(self, children: list[Token]) -> Expansion:
         name = _name(children[0])
-        special = {"NULL": tree.NULL, "VOID": tree.VOID}.get(name)
-        return special or tree.Reference(name, children[0].line)
+        return _SPECIAL_RULES.get(name) or tree.Reference(name, children[0].line)
 
     def import_(self, children: list[Token]) -> tree.Reference:
         return tree.Reference(_name(children[0]), children[0].line)
@@ -188,16 +190,15 @@ class _Builder(Transformer[Token, Document]):
         weights = [_weight(mark) for mark in marks]
         if not any(weights):
             raise GrammarError("at least one weight must be above zero", line=marks[0].line)
-        return tree.Choice(
-            tuple(item for item, weight in zip(items, weights, strict=True) if weight),
-            tuple(filter(None, weights)),
-        )
+        return tree.Choice(items, tuple(weights))
 
     def alternative(self, children: list[Any]) -> tuple[Token | None, Expansion]:
         return children[0], children[1] if len(children) == 2 else tree.sequence(children[1:])
 
     def word(self, children: list[Token]) -> Expansion:
-        return tree.Words(str(children[0])) if fold(children[0]).strip() else tree.NULL
+        # People punctuate their sentences. A full stop stays, as dictionaries have "st." and "a."
+        text = children[0].strip("“”").rstrip(",?!") or str(children[0])
+        return tree.Words(text) if fold(text).strip() else tree.NULL
 
     def quoted(self, children: list[Token]) -> Expansion:
         text = " ".join(_unescape(children[0]).split())

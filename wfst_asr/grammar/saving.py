@@ -102,7 +102,7 @@ def _read(data: Any, names: Container[str], depth: int) -> Expansion:
         case {"choice": list(items)} if "weights" not in data:
             return tree.Choice(tuple(_read(item, names, depth) for item in items))
         case {"choice": list(items), "weights": list(weights)} if len(items) == len(weights):
-            if all(_is_number(weight, sys.float_info.max) and weight > 0 for weight in weights):
+            if any(weights) and all(_is_number(w, sys.float_info.max) and w >= 0 for w in weights):
                 choices = tuple(_read(item, names, depth) for item in items)
                 return tree.Choice(choices, tuple(weights))
         case {"repeat": [int(least), int() | None as most], "of": body}:

@@ -13,10 +13,15 @@ _EPSILON_SYMBOL = "<eps>"
 _APOSTROPHES = str.maketrans(
     dict.fromkeys("\u2018\u2019\u02bc\u00b4", "'") | dict.fromkeys("\u200b\ufeff\u00ad")
 )
-_PUNCTUATION = '.,;:!?"()[]…“”„«»¿¡。、\u2013\u2014\uff0c\uff01\uff1f'
-_MARK = f"[{re.escape(_PUNCTUATION)}]"
-# Marks that touch a digit on the right, as in 3.5, 7:30 and -4, belong to the number.
-_BREAK = re.compile(rf"\s+|(?![.,:]\d)(?!\.\w){_MARK}|(?<!\S)-+(?!\S)|(?<!\d)[,:]")
+_PUNCTUATION = '.,:;!?"()[]…“”„«»¿¡。、\u2013\u2014\uff0c\uff01\uff1f'
+_BREAK = re.compile(
+    rf"""\s+
+    | (?<!\S) -+ (?!\S)             # a dash
+    | (?<!\.[^\W\d]) \. (?!\w)      # a full stop, but not those of 3.5 or p.m.
+    | (?<!\d) [,:] | [,:] (?!\d)    # not those of 7:30 or 1,000
+    | [{re.escape(_PUNCTUATION.lstrip(".,:"))}]""",
+    re.VERBOSE,
+)
 _JOINT = re.compile(r"[-.](?!\d)|(?<=[^\W\d])-")
 
 

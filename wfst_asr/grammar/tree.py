@@ -26,7 +26,7 @@ class Sequence:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Choice:
-    """Alternatives in order of preference, with positive weights or with none."""
+    """Alternatives in order of preference, with weights or none. Weight 0 rules one out."""
 
     items: tuple[Expansion, ...]
     weights: tuple[float, ...] | None = None
