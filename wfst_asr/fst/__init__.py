@@ -2,6 +2,7 @@
 
 from wfst_asr.fst.arrays import ARC, EPSILON, Fst, ragged_indices
 from wfst_asr.fst.backoff import BackoffArrays, BackoffAutomaton
+from wfst_asr.fst.nodes import NodeGraph
 from wfst_asr.fst.openfst import from_openfst, require_pynini, to_openfst
 from wfst_asr.fst.symbols import ANY_SPEECH, EPSILON_SYMBOL, WordAcceptor
 
@@ -13,6 +14,7 @@ __all__ = [
     "BackoffArrays",
     "BackoffAutomaton",
     "Fst",
+    "NodeGraph",
     "WordAcceptor",
     "from_openfst",
     "ragged_indices",

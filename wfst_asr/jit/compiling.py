@@ -12,6 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+import wfst_asr.jit.intrinsics  # noqa: F401  (numba must know them before it starts to compile)
+
 # Without numba's runtime there is no allocation, and so no reference counting in inner loops.
 _OPTIONS = {
     "_nrt": False,

@@ -1,0 +1,97 @@
+"""The public test sets, as lists of clips with their right answers."""
+
+import json
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+DATA = Path(os.environ.get("WFST_ASR_DATA", Path(__file__).parents[2] / "shared" / "data"))
+COFFEE_GRAMMAR = DATA / "coffee" / "coffee.gram"
+RATE = 16000
+
+NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+DIGITS = {word: str(digit) for digit, word in enumerate(NUMBERS)} | {"oh": "0"}
+
+
+@dataclass(frozen=True)
+class Clip:
+    name: str
+    samples: np.ndarray  # 16-bit
+    rate: int
+    grammar: str
+    slots: dict | None  # None where the speech is not in the grammar.
+
+    @property
+    def seconds(self):
+        return len(self.samples) / self.rate
+
+
+def read_clip(path, grammar, slots):
+    samples, rate = soundfile.read(path, dtype="int16")
+    return Clip(f"{path.parent.name}/{path.stem}", samples, rate, grammar, slots)
+
+
+def coffee():
+    labels = json.loads((DATA / "coffee" / "slots.json").read_text())
+    return [read_clip(DATA / "coffee" / f, str(COFFEE_GRAMMAR), labels[f]) for f in sorted(labels)]
+
+
+def noisy(clips, decibels, seed=0):
+    """Add kitchen noise by the coffee benchmark's rule: the loudest blocks differ by `decibels`."""
+    noise, _ = soundfile.read(DATA / "coffee" / "kitchen-noise.flac")
+    random = np.random.default_rng(seed)
+
+    def loudest(x):
+        return np.square(x[: len(x) // 2048 * 2048].reshape(-1, 2048)).sum(axis=1).max()
+
+    def mix(clip):
+        speech = clip.samples.astype(float)
+        start = random.integers(len(noise) - len(speech))
+        part = noise[start : start + len(speech)]
+        mixed = speech + part * np.sqrt(loudest(speech) / loudest(part) / 10 ** (decibels / 10))
+        return replace(clip, samples=(mixed * min(1, 32767 / abs(mixed).max())).astype(np.int16))
+
+    return [mix(clip) for clip in clips]
+
+
+def an4_transcripts():
+    """Every AN4 recording with its words."""
+    for part in ("train", "test"):
+        names = (DATA / "an4" / "etc" / f"an4_{part}.fileids").read_text().split()
+        lines = (DATA / "an4" / "etc" / f"an4_{part}.transcription").read_text().splitlines()
+        for name, line in zip(names, lines, strict=True):
+            words = [word for word in line.lower().split()[:-1] if not word.startswith("<")]
+            yield next((DATA / "an4" / "wav").glob(f"{name}.*")), words
+
+
+def an4_digits():
+    return [
+        read_clip(path, f"pin:{len(words)}", {"pin": "".join(DIGITS[word] for word in words)})
+        for path, words in an4_transcripts()
+        if all(word in DIGITS for word in words)
+    ]
+
+
+def speech_commands():
+    """One-second clips under a one-digit grammar. About half are other words."""
+    paths = sorted((DATA / "speech-commands").glob("*/*.*"))
+    digits = [DIGITS.get(path.parent.name) for path in paths]
+    return [read_clip(p, "pin:1", d and {"pin": d}) for p, d in zip(paths, digits, strict=True)]
+
+
+def fsdd():
+    paths = sorted((DATA / "fsdd" / "recordings").iterdir())
+    return [read_clip(path, "pin:1", {"pin": path.name[0]}) for path in paths]
+
+
+def librispeech(grammar):
+    return [read_clip(path, grammar, None) for path in sorted(DATA.glob("librispeech/**/*.flac"))]
+
+
+def wideband(clip):
+    """The clip at 16 kHz, for a peer that reads nothing else."""
+    return replace(clip, samples=soxr.resample(clip.samples, clip.rate, RATE), rate=RATE)

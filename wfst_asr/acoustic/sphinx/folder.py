@@ -1,0 +1,81 @@
+"""Assembling a model from the files of a Sphinx folder."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wfst_asr.acoustic.checks import require, within
+from wfst_asr.acoustic.mixtures import Mixtures
+from wfst_asr.acoustic.model import AcousticModel
+from wfst_asr.acoustic.sphinx.binary import read_matrices
+from wfst_asr.acoustic.sphinx.definition import SILENCE, Definition, context_table, read_definition
+from wfst_asr.acoustic.sphinx.gaussians import read_vectors, read_weights
+from wfst_asr.acoustic.sphinx.settings import read_settings
+from wfst_asr.acoustic.topology import Hmms
+from wfst_asr.errors import FileError, ModelError
+from wfst_asr.storage import StrPath
+
+_VARIANCE_FLOOR = 1e-4
+_TRANSITION_FLOOR = 1e-4
+
+
+def read_model(path: StrPath) -> AcousticModel:
+    folder = Path(path)
+    if not (folder / "mdef").is_file():
+        inner = [str(found.parent) for found in folder.glob("*/mdef")]
+        raise ModelError(
+            "this is not a model folder: it has no file named mdef"
+            + (f"; did you mean {inner[0]}?" if inner else ""),
+            folder,
+        )
+    try:
+        definition = read_definition(folder / "mdef")
+        fillers = np.array(definition.phones)[definition.is_filler].tolist()
+        return AcousticModel(
+            read_settings(folder),
+            tuple(definition.phones),
+            tuple(dict.fromkeys([SILENCE, *fillers])),
+            context_table(definition),
+            Hmms(definition.states, definition.matrices, _read_transitions(folder)),
+            _read_mixtures(folder, definition),
+        )
+    except (FileError, ModelError) as error:
+        raise ModelError(error.message, error.path or folder, error.line) from None
+
+
+def _read_transitions(folder: Path) -> NDArray[np.float32]:
+    counts = read_matrices(folder / "transition_matrices")
+    require(counts.min() >= 0 and counts.any(axis=2).all(), "each state has a transition")
+    shares = counts / counts.sum(axis=2, keepdims=True)
+    shares[shares > 0] = shares[shares > 0].clip(_TRANSITION_FLOOR)
+    return shares / shares.sum(axis=2, keepdims=True)
+
+
+def _read_mixtures(folder: Path, definition: Definition) -> Mixtures:
+    means, streams = read_vectors(folder / "means")
+    variances, _ = read_vectors(folder / "variances")
+    weights = read_weights(folder)
+    codebooks, size, dimension = means.shape
+    require(
+        variances.shape == means.shape and weights.shape[1:] == (len(streams), size),
+        "means, variances and mixture weights have the same sizes",
+    )
+    require(within(definition.states, 0, len(weights)), "each state has mixture weights")
+    if codebooks == len(weights):
+        state_codebooks = np.arange(codebooks)
+    else:
+        require(codebooks in (1, len(definition.phones)), "codebooks are per state or per phone")
+        state_codebooks = np.zeros(len(weights), np.int64)
+        if codebooks > 1:
+            phones = np.zeros(len(definition.states), np.int64)
+            phones[definition.hmm] = np.append(np.arange(codebooks), definition.triphones[:, 1])
+            state_codebooks[definition.states] = phones[:, None]
+    return Mixtures(
+        means.reshape(-1, dimension),
+        variances.reshape(-1, dimension).clip(_VARIANCE_FLOOR),
+        np.arange(codebooks + 1) * size,
+        np.cumsum([0, *streams]),
+        state_codebooks,
+        weights.reshape(-1),
+    )

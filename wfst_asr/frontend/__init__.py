@@ -1,0 +1,16 @@
+"""From audio to features, and finding the speech in it."""
+
+from wfst_asr.frontend.audio import Audio, AudioSource, open_audio, read_audio, to_samples
+from wfst_asr.frontend.config import FeatureConfig
+from wfst_asr.frontend.features import Features, FrontEnd
+
+__all__ = [
+    "Audio",
+    "AudioSource",
+    "FeatureConfig",
+    "Features",
+    "FrontEnd",
+    "open_audio",
+    "read_audio",
+    "to_samples",
+]

@@ -1,0 +1,177 @@
+"""Audio from files, arrays and PCM bytes, as one channel of checked samples."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from numbers import Real
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wfst_asr.errors import AudioError
+
+Samples = NDArray[np.float32]
+Chunk = NDArray[Any] | bytes | bytearray | memoryview
+AudioSource = str | os.PathLike[str] | IO[bytes] | Chunk
+
+FULL_SCALE = 32768.0
+MIN_RATE, MAX_RATE = 1_000, 768_000
+MAX_CHANNELS = 64
+
+_BLOCK = 1 << 18
+_FILE_SIGNATURE = re.compile(rb"RIFF....WAVE|fLaC[\x00\x80]|OggS\x00|FORM....AIF", re.DOTALL)
+# libsndfile reads what is left of a cut file, and mentions the loss only in its log.
+_SHORT_DATA = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_UNFINISHED_OGG = re.compile(r"lacks an end-of-stream bit|File ended unexpectedly")
+# A program that writes to a pipe cannot know the size, and declares one near 2 or 4 GiB.
+_UNKNOWN_SIZE = 0x7F00_0000
+
+
+class Audio(NamedTuple):
+    """One channel, on the scale of 16-bit integers."""
+
+    samples: Samples
+    sample_rate: float
+
+
+def read_audio(source: AudioSource, sample_rate: float | None = None) -> Audio:
+    """All of a file, file object, array or PCM buffer. Arrays and PCM need `sample_rate`."""
+    with open_audio(source, sample_rate) as (blocks, rate):
+        parts = list(blocks)
+    return Audio(parts[0] if len(parts) == 1 else np.concatenate([_NOTHING, *parts]), rate)
+
+
+_NOTHING = np.empty(0, np.float32)
+
+
+@contextmanager
+def open_audio(
+    source: AudioSource, sample_rate: float | None = None
+) -> Iterator[tuple[Iterator[Samples], float]]:
+    """The samples a block at a time, and their rate."""
+    if isinstance(source, (bytes, bytearray, memoryview)) and _FILE_SIGNATURE.match(source[:12]):
+        source = io.BytesIO(source)
+    if isinstance(source, (str, os.PathLike)) or hasattr(source, "read"):
+        with _open_file(source) as (blocks, rate):
+            yield blocks, rate
+    else:
+        samples = to_samples(source)
+        if sample_rate is None:
+            raise AudioError("samples do not say their rate; pass it, as in sample_rate=16000")
+        yield iter([samples]), checked_rate(sample_rate)
+
+
+def checked_rate(sample_rate: Any) -> float:
+    if not (isinstance(sample_rate, Real) and MIN_RATE <= float(sample_rate) <= MAX_RATE):
+        raise AudioError(
+            f"the sample rate is {sample_rate!r}; it must be from {MIN_RATE} to {MAX_RATE} hertz"
+        )
+    return float(sample_rate)
+
+
+def to_samples(data: Any) -> Samples:
+    """One channel from 16-bit PCM bytes, or from an array with or without an axis of channels."""
+    if isinstance(data, (bytes, bytearray)) or (
+        isinstance(data, memoryview) and data.itemsize == 1
+    ):
+        if len(data) % 2:
+            raise AudioError(f"16-bit PCM has two bytes a sample, but this has {len(data)} bytes")
+        data = np.frombuffer(data, "<i2")
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise AudioError(f"these samples are not an array: {error}") from error
+    if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
+        raise AudioError(
+            "audio is a path, a binary file, 16-bit PCM bytes or an array of real numbers with "
+            f"one or two axes, not {type(data).__name__} ({array.dtype}, shape {array.shape})"
+        )
+    if array.ndim == 2 and array.shape[1] > max(len(array), 8):
+        array = array.T
+    return _mix(_scale(array))
+
+
+def _scale(array: NDArray[Any]) -> Samples:
+    if array.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            samples = np.multiply(array, FULL_SCALE, dtype=np.float32, order="C")
+        if not np.isfinite(samples).all():
+            raise AudioError("the samples include NaN or infinity")
+        return samples
+    samples = array.astype(np.float32, order="C")
+    if array.dtype.kind == "u":
+        samples -= 2.0 ** (8 * array.itemsize - 1)
+    return samples
+
+
+def _mix(samples: Samples) -> Samples:
+    if samples.ndim == 1 or not samples.size:
+        return samples.reshape(-1)
+    if samples.shape[1] > MAX_CHANNELS:
+        raise AudioError(f"the audio has {samples.shape[1]} channels; the limit is {MAX_CHANNELS}")
+    channels = np.ascontiguousarray(samples.T)
+    # A channel wired in the opposite phase would cancel the first instead of adding to it.
+    mix = channels[0].copy()
+    for channel in channels[1:]:
+        agreement = np.einsum("i,i->", np.diff(mix), np.diff(channel), dtype=np.float64)
+        mix += -channel if agreement < 0 else channel
+    mix /= len(channels)
+    return mix
+
+
+@contextmanager
+def _open_file(source: Any) -> Iterator[tuple[Iterator[Samples], float]]:
+    import soundfile
+
+    is_path = isinstance(source, (str, os.PathLike))
+    name = source if is_path else getattr(source, "name", None)
+    name = name if isinstance(name, (str, os.PathLike)) else None
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(Path(source).open("rb")) if is_path else source
+            if isinstance(file, io.TextIOBase):
+                raise AudioError("the file is open as text; open it with 'rb'", name)
+            if is_path and file.seekable():
+                readable = file.fileno()
+            else:
+                readable = io.BytesIO(file.read())
+            sound = stack.enter_context(soundfile.SoundFile(readable, closefd=False))
+        except soundfile.LibsndfileError as error:
+            raise AudioError(
+                f"this is not audio that libsndfile reads ({error.error_string.rstrip('.')}); "
+                "convert it to WAV or FLAC",
+                name,
+            ) from error
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", error)
+            raise AudioError(f"cannot read the file: {reason}", name) from error
+        yield _blocks(sound, name), sound.samplerate
+
+
+def _blocks(sound: Any, name: Any) -> Iterator[Samples]:
+    import soundfile
+
+    count = 0
+    try:
+        checked_rate(sound.samplerate)
+        while len(block := sound.read(_BLOCK, "float32")):
+            count += len(block)
+            yield _mix(_scale(block))
+    except soundfile.LibsndfileError as error:
+        raise AudioError(f"the file is truncated or damaged: {error.error_string}", name) from error
+    except AudioError as error:
+        raise AudioError(error.message, name) from None
+    if _is_truncated(sound, count):
+        seconds = count / sound.samplerate
+        raise AudioError(f"the file is truncated after {seconds:.2f} s; copy it again", name)
+
+
+def _is_truncated(sound: Any, frames_read: int) -> bool:
+    log = sound.extra_info
+    if sizes := _SHORT_DATA.search(log):
+        return int(sizes[2]) < int(sizes[1]) < _UNKNOWN_SIZE
+    return bool(_UNFINISHED_OGG.search(log)) or frames_read < sound.frames < _UNKNOWN_SIZE

@@ -1,0 +1,138 @@
+"""The form of a transducer that the decoder searches."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wfst_asr.errors import GraphError
+from wfst_asr.fst.arrays import EPSILON, Fst, ragged_indices
+
+NODE = np.dtype(
+    [("state", "<i4"), ("loop", "<f4"), ("first", "<u4"), ("silent", "<u4"), ("end", "<u4")]
+)
+STEP = np.dtype([("target", "<u4"), ("cost", "<f4"), ("word", "<i4")])
+
+
+@dataclass(frozen=True, eq=False)
+class NodeGraph:
+    """A transducer whose states are split by incoming label, so that scores belong to nodes.
+
+    A node with `state` >= 0 consumes a frame at that state's score, on entry and again for each
+    turn of its self-loop, which costs `loop`. A silent node consumes nothing: its `state` is -1
+    less its depth, and arcs between silent nodes lead deeper. Arcs `first:silent` lead to emitting
+    nodes and `silent:end` to silent ones; nodes split from one state share them. `labels` are the
+    nodes' input labels in the transducer.
+    """
+
+    start: int
+    nodes: NDArray[Any]
+    arcs: NDArray[Any]
+    finals: NDArray[np.float32]
+    labels: NDArray[np.int32]
+
+    def __post_init__(self) -> None:
+        nodes, arcs = self.nodes, self.arcs
+        if not (
+            (nodes.dtype, arcs.dtype) == (NODE, STEP)
+            and (self.finals.dtype, self.labels.dtype) == (np.float32, np.int32)
+            and nodes.ndim == arcs.ndim == 1
+            and nodes.shape == self.finals.shape == self.labels.shape
+            and isinstance(self.start, int)
+            and 0 <= self.start < len(nodes)
+            and nodes["state"][self.start] < 0
+            and (nodes["first"] <= nodes["silent"]).all()
+            and (nodes["silent"] <= nodes["end"]).all()
+            and (nodes["end"] <= len(arcs)).all()
+            and (arcs["target"] < len(nodes)).all()
+            and (arcs["word"] >= 0).all()
+            and all((c > -1e30).all() for c in (arcs["cost"], nodes["loop"], self.finals))
+        ):
+            raise GraphError("the decoding graph's arrays do not fit together")
+        reached = nodes["state"][arcs["target"]]
+        silent_before = np.append(0, np.cumsum(reached < 0))
+        silent = nodes[nodes["state"] < 0]
+        owner, index = _ranges(silent["silent"], silent["end"])
+        if not (
+            (silent_before[nodes["first"]] == silent_before[nodes["silent"]]).all()
+            and np.array_equal(
+                silent_before[nodes["end"]] - silent_before[nodes["silent"]],
+                nodes["end"] - nodes["silent"],
+            )
+            and (reached[index] < silent["state"][owner]).all()
+        ):
+            raise GraphError("the decoding graph's silent arcs are out of order")
+
+    @classmethod
+    def from_fst(cls, fst: Fst, states: ArrayLike, loops: ArrayLike = np.inf) -> Self:
+        """Input label i is scored as `states[i]` and may repeat at cost `loops[i]`; 0 is silent."""
+        states = np.asarray(states, np.int32)
+        if fst.start < 0:
+            raise GraphError("the transducer is empty")
+        sources = fst.sources()
+        is_silent = fst.arcs["ilabel"] == EPSILON
+        arcs = fst.arcs.take(np.argsort(2 * sources + is_silent, kind="stable"))
+        if arcs["ilabel"].max(initial=0) >= len(states) or states[1:].min(initial=0) < 0:
+            raise GraphError("an input label has no state to score it")
+        entries = arcs["target"].astype(np.int64) * len(states) + arcs["ilabel"]
+        keys, targets = np.unique(np.append(entries, fst.start * len(states)), return_inverse=True)
+        origins, labels = np.divmod(keys, len(states))
+
+        nodes = np.empty(len(keys), NODE)
+        depths = _silent_depths(fst.num_states, sources[is_silent], fst.arcs["target"][is_silent])
+        nodes["state"] = np.where(labels == EPSILON, -1 - depths[origins], states[labels])
+        loops = np.broadcast_to(loops, states.shape)
+        nodes["loop"] = np.where(labels == EPSILON, np.inf, loops[labels])
+        nodes["first"], nodes["end"] = fst.offsets[origins], fst.offsets[origins + 1]
+        silent_counts = np.bincount(sources[is_silent], minlength=fst.num_states)
+        nodes["silent"] = nodes["end"] - silent_counts[origins]
+        steps = np.empty(len(arcs), STEP)
+        steps["target"], steps["cost"], steps["word"] = targets[:-1], arcs["cost"], arcs["olabel"]
+        return cls(int(targets[-1]), nodes, steps, fst.finals[origins], labels.astype(np.int32))
+
+    def to_fst(self) -> Fst:
+        """The same paths as a transducer with a state per node and an arc per self-loop."""
+        sources, index = _ranges(self.nodes["first"], self.nodes["end"])
+        arcs, loops = self.arcs.take(index), np.flatnonzero(self.nodes["loop"] < np.inf)
+        targets = np.append(arcs["target"], loops)
+        return Fst.from_arcs(
+            self.start,
+            self.finals,
+            np.append(sources, loops),
+            targets,
+            self.labels[targets],
+            np.append(arcs["word"], np.full(len(loops), EPSILON)),
+            np.append(arcs["cost"], self.nodes["loop"][loops]),
+        )
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def num_arcs(self) -> int:
+        return len(self.arcs)
+
+
+def _ranges(first: NDArray[Any], end: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    bounds = np.stack([first, end], axis=1).reshape(-1).astype(np.int64)
+    return ragged_indices(bounds, 2 * np.arange(len(first)))
+
+
+def _silent_depths(count: int, sources: NDArray[Any], targets: NDArray[Any]) -> NDArray[np.int64]:
+    """The longest run of epsilon arcs that ends in each state. `sources` is sorted."""
+    offsets = np.searchsorted(sources, np.arange(count + 1))
+    waiting = np.bincount(targets, minlength=count)
+    depths = np.zeros(count, np.int64)
+    ready, depth = np.flatnonzero(waiting == 0), 0
+    while len(ready):
+        depths[ready] = depth
+        reached, arrivals = np.unique(
+            targets[ragged_indices(offsets, ready)[1]], return_counts=True
+        )
+        waiting[reached] -= arrivals
+        ready, depth = reached[waiting[reached] == 0], depth + 1
+    if waiting.any():
+        raise GraphError("the transducer has a cycle of input epsilons; remove them first")
+    return depths

@@ -1,0 +1,94 @@
+"""The labels between the machines.
+
+Each alphabet starts with epsilon, continues with its own symbols, and ends in the same list of
+disambiguation symbols #0, #1, ..., which every machine passes through.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wfst_asr.acoustic import AcousticModel, Position
+from wfst_asr.fst import EPSILON_SYMBOL
+
+
+class Role(IntEnum):
+    """A phone's part in L. Those past the word positions are taken without context."""
+
+    INTERNAL = Position.INTERNAL
+    BEGIN = Position.BEGIN
+    END = Position.END
+    SINGLE = Position.SINGLE
+    FILLER = 4
+    ANY_BEGIN = 5
+    ANY = 6
+
+
+class Mark(IntEnum):
+    """What begins with an HMM state. Word labels move when a graph is determinized; these stay."""
+
+    NOTHING = 0
+    PHONE = 1
+    WORD = 2
+    FILLER = 3
+
+
+MARK_OF_ROLE = np.array(
+    [Mark.PHONE, Mark.WORD, Mark.PHONE, Mark.WORD, Mark.FILLER, Mark.WORD, Mark.PHONE]
+)
+
+# C's input: an HMM as it is used. H's input: one of its states.
+UNIT = np.dtype([("hmm", "<i4"), ("phone", "<i4"), ("mark", "<i4")])
+HMM_STATE = np.dtype(
+    [("state", "<i4"), ("matrix", "<i4"), ("index", "<i4"), ("phone", "<i4"), ("mark", "<i4")]
+)
+
+
+def phone_label(phone: Any, role: Any) -> Any:
+    return 1 + phone * len(Role) + role
+
+
+def split_phone_label(label: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The phones and roles of labels."""
+    return np.divmod(label - 1, len(Role))
+
+
+def first_auxiliary(model: AcousticModel) -> int:
+    """The label of #0 among the phones."""
+    return phone_label(len(model.phones), 0)
+
+
+@dataclass(frozen=True)
+class Names:
+    """Symbol tables, for people who look at the machines."""
+
+    model: AcousticModel
+    num_auxiliaries: int
+
+    def words(self, words: tuple[str, ...]) -> list[str]:
+        return self._table(list(words[1:]))
+
+    def phones(self) -> list[str]:
+        suffixes = ["_I", "_B", "_E", "_S", "", "_anyB", "_any"]
+        return self._table([phone + suffix for phone in self.model.phones for suffix in suffixes])
+
+    def units(self, units: NDArray[Any]) -> list[str]:
+        rows = units[1:].tolist()
+        return self._table([f"{self._marked(phone, mark)}:h{hmm}" for hmm, phone, mark in rows])
+
+    def hmm_states(self, states: NDArray[Any]) -> list[str]:
+        return self._table(
+            [
+                f"{self._marked(phone, mark)}:m{matrix}.{index}:s{state}"
+                for state, matrix, index, phone, mark in states[1:].tolist()
+            ]
+        )
+
+    def _marked(self, phone: int, mark: int) -> str:
+        return ["", "+", "^", "~"][mark] + self.model.phones[phone]
+
+    def _table(self, symbols: list[str]) -> list[str]:
+        return [EPSILON_SYMBOL, *symbols, *(f"#{k}" for k in range(self.num_auxiliaries))]

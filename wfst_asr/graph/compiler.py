@@ -1,0 +1,74 @@
+"""Composing H, C, L and G."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from wfst_asr.acoustic import AcousticModel
+from wfst_asr.fst import EPSILON, Fst, NodeGraph, WordAcceptor, from_openfst, to_openfst
+from wfst_asr.fst.openfst import OpenFst
+from wfst_asr.graph.algorithms import compose, optimize
+from wfst_asr.graph.alphabets import Names
+from wfst_asr.graph.context import build_c
+from wfst_asr.graph.decoding_graph import DecodingGraph
+from wfst_asr.graph.grammar import build_g
+from wfst_asr.graph.hmm import build_h, loop_costs
+from wfst_asr.graph.lexicon import build_l
+from wfst_asr.graph.options import GraphCosts
+from wfst_asr.lexicon import Pronunciation
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One of the machines on the way to a decoding graph."""
+
+    name: str
+    fst: Fst
+    input_symbols: Sequence[str]
+    output_symbols: Sequence[str]
+
+    def to_pynini(self) -> OpenFst:
+        return to_openfst(self.fst, self.input_symbols, self.output_symbols)
+
+
+def compile_graph(
+    acceptor: WordAcceptor,
+    pronunciations: Mapping[str, Sequence[Pronunciation]],
+    model: AcousticModel,
+    costs: GraphCosts,
+    stages: list[Stage] | None = None,
+) -> DecodingGraph:
+    """min(det(H ∘ C ∘ min(det(L ∘ G)))) with self-loops. Each machine is added to `stages`."""
+    g, num_auxiliaries = build_g(acceptor, costs.grammar_weight)
+    l, num_auxiliaries = build_l(acceptor.words, pronunciations, model, costs, num_auxiliaries)  # noqa: E741
+    optimized = optimize(compose(to_openfst(l), to_openfst(g)))
+    lg = from_openfst(optimized)
+    c, units = build_c(lg, model)
+    clg = compose(to_openfst(c), optimized)
+    h, states = build_h(units, model, num_auxiliaries)
+    hclg = _without_auxiliaries(from_openfst(optimize(compose(to_openfst(h), clg))), len(states))
+    nodes = NodeGraph.from_fst(hclg, states["state"], loop_costs(states, model))
+    log.debug("compiled %d nodes and %d arcs", nodes.num_nodes, nodes.num_arcs)
+
+    if stages is not None:
+        names = Names(model, num_auxiliaries)
+        words, phones = names.words(acceptor.words), names.phones()
+        unit_names, state_names = names.units(units), names.hmm_states(states)
+        stages += [
+            Stage("G", g, words, words),
+            Stage("L", l, phones, words),
+            Stage("LG", lg, phones, words),
+            Stage("C", c, unit_names, phones),
+            Stage("CLG", from_openfst(clg), unit_names, words),
+            Stage("H", h, state_names, unit_names),
+            Stage("HCLG", nodes.to_fst(), state_names, words),
+        ]
+    return DecodingGraph(nodes, acceptor.words, states)
+
+
+def _without_auxiliaries(fst: Fst, first_auxiliary: int) -> Fst:
+    arcs = fst.arcs.copy()
+    arcs["ilabel"][arcs["ilabel"] >= first_auxiliary] = EPSILON
+    return replace(fst, arcs=arcs)

@@ -1,0 +1,95 @@
+"""C, the context transducer, for just the neighbours that occur."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wfst_asr.acoustic import AcousticModel
+from wfst_asr.fst import EPSILON, Fst, ragged_indices
+from wfst_asr.graph.alphabets import (
+    MARK_OF_ROLE,
+    UNIT,
+    Mark,
+    Role,
+    first_auxiliary,
+    split_phone_label,
+)
+
+_EDGE = EPSILON  # As a neighbour: the start or the end of the utterance.
+
+
+def build_c(lg: Fst, model: AcousticModel) -> tuple[Fst, NDArray[Any]]:
+    """C from units to the phones of `lg`, and the unit behind each input label.
+
+    A state holds a phone and the class of its left neighbour. The phone's unit is read when the
+    right neighbour is written, so C is deterministic on the side that meets L.
+    """
+    table, auxiliary = model.context, first_auxiliary(model)
+    silence = table.classes[model.phones.index(model.fillers[0])]
+    phones, roles = split_phone_label(np.arange(auxiliary))
+    in_context = roles < Role.FILLER
+    classes = np.where(in_context, table.classes[phones], silence).astype(np.int64)
+
+    def state_after(left: NDArray[Any], phone: NDArray[Any]) -> NDArray[Any]:
+        return np.where(in_context[phone], classes[left], silence) * auxiliary + phone
+
+    before, after = _neighbours(lg, auxiliary)
+    is_phone = (after != _EDGE) & (after < auxiliary)
+    start = silence * auxiliary + _EDGE
+    states = np.unique(np.append(state_after(before[is_phone], after[is_phone]), start))
+    end = len(states)
+
+    offsets = np.searchsorted(before, np.arange(auxiliary + 1))
+    source, pair = ragged_indices(offsets, states % auxiliary)
+    left, centre, output = states[source] // auxiliary, before[pair], after[pair]
+    passes = output >= auxiliary
+    right = np.where(passes, _EDGE, output)
+    target = np.where(right == _EDGE, end, np.searchsorted(states, state_after(centre, right)))
+    target[passes] = source[passes]
+
+    reads = ~passes & (centre != _EDGE)
+    left, centre, right = left[reads], centre[reads], right[reads]
+    phone, role = phones[centre], roles[centre]
+    hmm = np.where(
+        in_context[centre],
+        table.hmms[role % Role.FILLER, phone, left, classes[right]],
+        table.independent[phone],
+    )
+    sizes = (len(model.hmms), len(model.phones), len(Mark))
+    keys = np.ravel_multi_index((hmm, phone, MARK_OF_ROLE[role]), sizes)
+    keys, unit = np.unique(keys, return_inverse=True)
+    units = np.zeros(len(keys) + 1, UNIT)
+    units["hmm"][1:], units["phone"][1:], units["mark"][1:] = np.unravel_index(keys, sizes)
+
+    ilabel = np.where(passes, output - auxiliary + len(units), EPSILON)
+    ilabel[reads] = unit + 1
+    finals = np.append(np.full(end, np.inf), 0)
+    first = int(np.searchsorted(states, start))
+    return Fst.from_arcs(first, finals, source, target, ilabel, output), units
+
+
+def _neighbours(lg: Fst, auxiliary: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Sorted pairs of a phone and a label that follows it, with no other phone between."""
+    labels, targets = lg.arcs["ilabel"].astype(np.int64), lg.arcs["target"].astype(np.int64)
+    is_phone = (labels != EPSILON) & (labels < auxiliary)
+    size = max(auxiliary, int(labels.max(initial=0)) + 1)
+    arrivals = np.append(targets[is_phone] * size + labels[is_phone], lg.start * size + _EDGE)
+    seen = frontier = _distinct(arrivals)
+    pairs = []
+    while len(frontier):
+        state, phone = np.divmod(frontier, size)
+        owner, arc = ragged_indices(lg.offsets, state)
+        pairs.append(phone[lg.finals[state] < np.inf] * size + _EDGE)
+        pairs.append((phone[owner] * size + labels[arc])[labels[arc] != EPSILON])
+        onward = ~is_phone[arc]
+        reached = _distinct(targets[arc[onward]] * size + phone[owner[onward]])
+        frontier = np.setdiff1d(reached, seen, assume_unique=True)
+        seen = np.append(seen, frontier)
+    return np.divmod(_distinct(np.concatenate(pairs)), size)
+
+
+def _distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """Like np.unique, whose hash table is several times slower than sorting these."""
+    values = np.sort(values)
+    return values[np.diff(values, prepend=-1) != 0]

@@ -1,0 +1,126 @@
+"""L, the lexicon transducer."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from math import inf
+
+import numpy as np
+
+from wfst_asr.acoustic import AcousticModel
+from wfst_asr.fst import ANY_SPEECH, EPSILON, Fst
+from wfst_asr.graph.alphabets import Role, first_auxiliary, phone_label
+from wfst_asr.graph.options import GraphCosts
+from wfst_asr.lexicon import Pronunciation
+
+# "Uh", "um", "er", "erm" and "hmm", for models that have these phones.
+_HESITATIONS = [("AH",), ("AH", "M"), ("ER",), ("ER", "M"), ("HH", "M")]
+
+# After a word, fillers may come; after one of G's disambiguation symbols, they no longer may.
+_BETWEEN_WORDS, _BEFORE_WORD = 0, 1
+
+
+def build_l(
+    words: Sequence[str],
+    pronunciations: Mapping[str, Sequence[Pronunciation]],
+    model: AcousticModel,
+    costs: GraphCosts,
+    num_grammar_auxiliaries: int,
+) -> tuple[Fst, int]:
+    """L from phones in their roles to words, and how many disambiguation symbols it reads.
+
+    G's symbols come first and pass through. The rest end homophones.
+    """
+    auxiliary = first_auxiliary(model)
+    own = auxiliary + num_grammar_auxiliaries
+    labels = {phone: phone_label(index, 0) for index, phone in enumerate(model.phones)}
+    paths = _Paths()
+
+    entries = [
+        (label, entry)
+        for label, word in enumerate(words)
+        if label != EPSILON and word != ANY_SPEECH
+        for entry in pronunciations[word]
+    ]
+    totals = Counter(entry.phones for _, entry in entries)
+    unused = totals.copy()
+    for word, entry in entries:
+        path = [labels[phone] for phone in entry.phones]
+        path[0] += Role.BEGIN
+        path[-1] += Role.END  # Which, with BEGIN, makes SINGLE.
+        if totals[entry.phones] > 1:
+            unused[entry.phones] -= 1
+            path.append(own + unused[entry.phones])
+        paths.add_word(path, word, costs.word + costs.grammar_weight * entry.cost)
+
+    fillers = [((model.fillers[0],), costs.silence)]
+    fillers += [((noise,), costs.noise) for noise in model.fillers[1:]]
+    fillers += [(sound, costs.hesitation) for sound in _HESITATIONS if set(sound) <= set(labels)]
+    for phones, cost in fillers:
+        if cost < inf:
+            path = [labels[phone] + Role.FILLER for phone in phones]
+            paths.add(_BETWEEN_WORDS, _BETWEEN_WORDS, path, EPSILON, cost)
+
+    for k in range(num_grammar_auxiliaries):
+        for source in (_BETWEEN_WORDS, _BEFORE_WORD):
+            paths.add(source, _BEFORE_WORD, [auxiliary + k], len(words) + k, 0.0)
+
+    if ANY_SPEECH in words:
+        # The symbol before each further phone leaves a hub, and so n arcs instead of n squared.
+        inside, hub = paths.new_state(), paths.new_state()
+        paths.add(inside, hub, [own], EPSILON, 0.0)
+        paths.add(inside, _BETWEEN_WORDS, [own + 1], EPSILON, 0.0)
+        for phone, label in labels.items():
+            paths.add(hub, inside, [label + Role.ANY], EPSILON, costs.any_phone)
+            if phone not in model.fillers:
+                cost = costs.word + costs.any_phone
+                paths.add_word([label + Role.ANY_BEGIN], words.index(ANY_SPEECH), cost, inside)
+
+    return paths.fst(), num_grammar_auxiliaries + max([2, *totals.values()])
+
+
+class _Paths:
+    """Chains of arcs between given states, with the output and the cost on the first."""
+
+    def __init__(self) -> None:
+        self._num_states = 2
+        self._labels: list[int] = []
+        self._paths: list[tuple[int, int, int, int, bool]] = []
+        self._costs: list[float] = []
+
+    def new_state(self) -> int:
+        self._num_states += 1
+        return self._num_states - 1
+
+    def add(
+        self, source: int, target: int, labels: list[int], output: int, cost: float, word: bool = False
+    ) -> None:
+        self._labels += labels
+        self._paths.append((source, target, len(labels), output, word))
+        self._costs.append(cost)
+
+    def add_word(self, labels: list[int], word: int, cost: float, target: int = _BETWEEN_WORDS) -> None:
+        self.add(_BETWEEN_WORDS, target, labels, word, cost, word=True)
+
+    def fst(self) -> Fst:
+        sources, targets, lengths, outputs, is_word = np.array(self._paths).reshape(-1, 5).T
+        count = len(self._labels)
+        first = np.cumsum(lengths) - lengths
+        # Arc i of path p leads to state i - p among the new ones, unless it is the path's last.
+        target = self._num_states + np.arange(count) - np.repeat(np.arange(len(first)), lengths)
+        source = target - 1
+        source[first], target[first + lengths - 1] = sources, targets
+        output, cost = np.zeros(count, np.int64), np.zeros(count)
+        output[first], cost[first] = outputs, self._costs
+        again = first[is_word.astype(bool)]
+        arcs = np.append(np.arange(count), again)
+        finals = np.full(self._num_states + count - len(first), inf)
+        finals[[_BETWEEN_WORDS, _BEFORE_WORD]] = 0
+        return Fst.from_arcs(
+            _BETWEEN_WORDS,
+            finals,
+            np.append(source, np.full(len(again), _BEFORE_WORD)),
+            target[arcs],
+            np.array(self._labels)[arcs],
+            output[arcs],
+            cost[arcs],
+        )

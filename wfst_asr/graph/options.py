@@ -1,0 +1,21 @@
+"""The costs that the graph adds to the acoustic model's."""
+
+from dataclasses import astuple, dataclass
+
+from wfst_asr.errors import UsageError
+
+
+@dataclass(frozen=True)
+class GraphCosts:
+    """In the acoustic model's unscaled natural logarithms."""
+
+    grammar_weight: float = 8.0  # Multiplies the costs of G and of pronunciations.
+    word: float = 5.0
+    silence: float = 5.0
+    noise: float = 30.0
+    hesitation: float = 30.0
+    any_phone: float = 12.0  # Each phone of the speech that a grammar leaves open.
+
+    def __post_init__(self) -> None:
+        if not (all(cost > -1e4 for cost in astuple(self)) and 0 <= self.grammar_weight < 1e4):
+            raise UsageError(f"costs must be numbers, and the weight not negative: {self}")

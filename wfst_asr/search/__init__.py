@@ -1,0 +1,17 @@
+"""Search over a frozen graph. It sees arrays and a scorer, and nothing of speech."""
+
+from wfst_asr.jit.scores import Scorer
+from wfst_asr.search.astar import Sentence, best_sentences
+from wfst_asr.search.decoder import BestPath, Decoder, Pruning, Searchable
+from wfst_asr.search.matrix import MatrixScorer
+
+__all__ = [
+    "BestPath",
+    "Decoder",
+    "MatrixScorer",
+    "Pruning",
+    "Scorer",
+    "Searchable",
+    "Sentence",
+    "best_sentences",
+]

@@ -1,0 +1,237 @@
+"""The decoder: checks, memory and results around the token-passing kernel."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wfst_asr.errors import UsageError
+from wfst_asr.fst import EPSILON, Fst, NodeGraph
+from wfst_asr.jit import Packed
+from wfst_asr.jit.scores import Scorer, score_table
+from wfst_asr.search import history
+from wfst_asr.search.passing import pass_tokens
+from wfst_asr.search.records import (
+    EMPTY_HISTORY,
+    LINK,
+    LINKS_FULL,
+    NONE,
+    PROGRESS,
+    TOKEN,
+    TOKENS_FULL,
+    VISIT,
+    VISITS_FULL,
+    Graph,
+    Search,
+)
+
+_FIRST_TOKENS, _FIRST_VISITS, _FIRST_LINKS = 1 << 9, 1 << 15, 1 << 13
+_SLOTS_PER_TOKEN = 8
+_FRAMES_PER_CALL = 2048  # Between calls, Python can notice an interrupt.
+
+
+@dataclass(frozen=True)
+class Pruning:
+    """Beams are differences of cost, in unscaled natural logarithms."""
+
+    beam: float = 110.0
+    max_active: int = 5000
+    lattice_beam: float = 0.0  # Zero keeps the best sentence alone.
+
+    def __post_init__(self) -> None:
+        if not (self.beam > 0 and self.max_active >= 1 and self.lattice_beam >= 0):
+            raise UsageError(
+                "beam must be above 0, max_active at least 1 and lattice_beam at least 0; "
+                f"got {self.beam}, {self.max_active} and {self.lattice_beam}"
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class BestPath:
+    """The words of a path, and its visits to emitting nodes in order."""
+
+    cost: float
+    words: tuple[int, ...]
+    labels: NDArray[np.int32]  # The input label of each visit.
+    boundaries: NDArray[np.int64]  # Visit i has frames `boundaries[i]:boundaries[i + 1]`.
+    acoustic_costs: NDArray[np.float32]  # What the scorer charged for each visit.
+
+    @property
+    def graph_cost(self) -> float:
+        return self.cost - float(self.acoustic_costs.sum(dtype=np.float64))
+
+
+class Searchable:
+    """A graph made ready once, for any number of decoders."""
+
+    def __init__(self, graph: NodeGraph) -> None:
+        self.graph = graph
+        self.num_states = int(graph.nodes["state"].max()) + 1
+        self.arrays = Packed(Graph(graph.nodes, graph.arcs, graph.finals))
+
+
+class Decoder:
+    """One Viterbi beam search in progress. Its memory follows the live tokens, not the graph."""
+
+    def __init__(self, graph: Searchable, pruning: Pruning | None = None) -> None:
+        self._graph = graph
+        self._table = score_table(max(graph.num_states, 1))
+        self._search = Packed(
+            Search(
+                progress=np.zeros(1, PROGRESS),
+                **_token_room(_FIRST_TOKENS),
+                visits=np.empty(_FIRST_VISITS, VISIT),
+                links=np.empty(_FIRST_LINKS, LINK),
+                recent_links=np.zeros(1 << 12, np.int32),
+                histogram=np.empty(256, np.int32),
+                scored_block=np.empty(max(graph.num_states, 1), np.int32),
+                beam=0.0,
+                max_active=0,
+                lattice_beam=0.0,
+            )
+        )
+        self._progress = self._search.value.progress[0]
+        self._pruning: Pruning | None = None
+        self.reset(pruning or Pruning())
+
+    def reset(self, pruning: Pruning | None = None) -> None:
+        """Start again before the first frame, in the same memory."""
+        if pruning is not None and pruning != self._pruning:
+            self._pruning = pruning
+            self._replace(
+                beam=float(pruning.beam),
+                max_active=int(min(pruning.max_active, 1 << 30)),
+                lattice_beam=float(pruning.lattice_beam),
+            )
+        search = self._search.value
+        search.progress[0] = (0.0, 0, 1, 0, 0, 1, 0)
+        search.tokens[0] = (self._graph.graph.start, 0.0, 0.0, NONE, EMPTY_HISTORY, 0, 0)
+        search.links[EMPTY_HISTORY] = (NONE, 0, NONE, 0.0, 0, np.inf)
+        search.recent_links.fill(EMPTY_HISTORY)
+        self._last_full = NONE
+        self._run((0, 0), -1, 0)
+
+    @property
+    def num_frames(self) -> int:
+        return int(self._progress["frames"])
+
+    @property
+    def num_tokens(self) -> int:
+        return int(self._progress["tokens"])
+
+    def advance(self, scorer: Scorer) -> None:
+        """Search all of the scorer's frames, as the continuation of those before."""
+        if scorer.num_states < self._graph.num_states:
+            raise UsageError(
+                f"the graph needs scores for {self._graph.num_states} states, "
+                f"and the scorer has {scorer.num_states}"
+            )
+        self._search.value.scored_block.fill(NONE)
+        self._run(scorer.bind(self._table), 0, scorer.num_frames)
+
+    def best_path(self, *, complete: bool = True) -> BestPath | None:
+        """The best path to the graph's end, or None. If not `complete`, the best so far."""
+        token = self._choose(complete, join_rivals=False)
+        if token is None:
+            return None
+        counts = np.array([min(self.num_frames, 1024), 64])
+        while True:
+            visits, words = np.empty(counts[0], VISIT), np.empty(counts[1], np.int32)
+            history.trace(self._search, token, visits, words, counts)
+            num_visits, num_words = counts.tolist()
+            if num_visits <= len(visits) and num_words <= len(words):
+                break
+        visits = visits[len(visits) - num_visits :]
+        return BestPath(
+            float(self._progress["cost"]) + float(token["cost"][0]),
+            tuple(words[len(words) - num_words :].tolist()),
+            self._graph.graph.labels[visits["node"]],
+            np.concatenate([visits["frame"], [self.num_frames]]),
+            np.concatenate([visits["acoustic_before"], token["acoustic"]])[1:],
+        )
+
+    def lattice(self, *, complete: bool = True) -> Fst | None:
+        """The sentences within the lattice beam of the best, as an acyclic word acceptor.
+
+        States are in topological order, and a path's cost is its sentence's total less the best's.
+        """
+        token = self._choose(complete, join_rivals=True)
+        if token is None:
+            return None
+        kept = np.empty(self._progress["links"], LINK)
+        links = kept[1 : self._collect_links(token, kept)]
+        states = np.arange(1, len(links) + 1)
+        joins = links["word"] == EPSILON
+        words = np.concatenate([links["word"], np.zeros(joins.sum(), np.int32)])
+        finals = np.full(len(links) + 1, np.inf, np.float32)
+        finals[token["link"][0]] = 0
+        return Fst.from_arcs(
+            EMPTY_HISTORY,
+            finals,
+            np.concatenate([links["previous"], links["other"][joins]]),
+            np.concatenate([states, states[joins]]),
+            words,
+            words,
+            np.concatenate([np.zeros(len(links), np.float32), links["extra"][joins]]),
+        )
+
+    def _run(self, scorer: Any, frame: int, end: int) -> None:
+        while frame < end:
+            stop = min(end, frame + _FRAMES_PER_CALL)
+            frame = pass_tokens(self._graph.arrays, self._search, self._table, scorer, frame, stop)
+            if frame < stop:
+                self._make_room()
+
+    def _choose(self, complete: bool, join_rivals: bool) -> NDArray[Any] | None:
+        token = np.empty(1, TOKEN)
+        while True:
+            history.choose_token(self._graph.arrays, self._search, complete, join_rivals, token)
+            if not self._progress["full"]:
+                return token if token["cost"][0] < np.inf else None
+            self._make_room()
+
+    def _make_room(self) -> None:
+        search, progress = self._search.value, self._progress
+        tokens = search.tokens[: progress["tokens"]]
+        full, progress["full"] = progress["full"], 0
+        search.slots.fill(NONE)
+        if full == TOKENS_FULL:
+            room = _token_room(2 * len(search.tokens))
+            room["tokens"][: len(tokens)] = tokens
+            self._replace(**room)
+        elif full == VISITS_FULL:
+            visits = search.visits[: progress["visits"]]
+            moved = np.empty(len(visits), np.int32)
+            progress["visits"] = history.collect_visits(tokens, visits, moved)
+            self._reserve("visits", 4 * progress["visits"] + 16 * len(search.tokens))
+        elif full == LINKS_FULL:
+            progress["links"] = self._collect_links(tokens, search.links)
+            # A frame that fails twice needs more than a collection can give.
+            stuck, self._last_full = self._last_full == self.num_frames, self.num_frames
+            self._reserve("links", max(4 * progress["links"], stuck * 2 * len(search.links)))
+
+    def _collect_links(self, tokens: NDArray[Any], out: NDArray[Any]) -> int:
+        search = self._search.value
+        links = search.links[: self._progress["links"]]
+        extras, moved = np.empty(len(links), np.float32), np.empty(len(links), np.int32)
+        return history.collect_links(tokens, links, search.lattice_beam, extras, moved, out)
+
+    def _reserve(self, pool: str, size: int) -> None:
+        records = getattr(self._search.value, pool)
+        if size > len(records):
+            larger = np.empty(max(size, 2 * len(records)), records.dtype)
+            larger[: self._progress[pool]] = records[: self._progress[pool]]
+            self._replace(**{pool: larger})
+
+    def _replace(self, **changes: Any) -> None:
+        self._search = Packed(self._search.value._replace(**changes))
+
+
+def _token_room(size: int) -> dict[str, Any]:
+    return {
+        "tokens": np.empty(size, TOKEN),
+        "candidates": np.empty(size, TOKEN),
+        "slots": np.full(_SLOTS_PER_TOKEN * size, NONE, np.int32),
+        "queue": np.empty(size, np.int64),
+    }

@@ -1,0 +1,112 @@
+"""Reading the history behind tokens, and dropping what no live token needs."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wfst_asr.jit import kernel
+from wfst_asr.search.links import join
+from wfst_asr.search.records import EMPTY_HISTORY, NONE, Graph, Records, Search
+
+
+@kernel
+def choose_token(graph: Graph, search: Search, complete: bool, join_rivals: bool, out: Records) -> None:
+    """Copy the best token to `out`, among those at the graph's end if `complete`."""
+    chosen = out[0]
+    chosen.cost = np.inf
+    tokens = search.tokens[: search.progress[0].tokens]
+    for token in tokens:
+        cost = token.cost + graph.finals[token.node] if complete else token.cost
+        if cost < chosen.cost:
+            out[0] = token
+            chosen.cost = cost
+    if join_rivals:
+        best_link = chosen.link
+        for token in tokens:
+            extra = (token.cost + graph.finals[token.node] if complete else token.cost) - chosen.cost
+            if extra < search.lattice_beam and token.link != best_link:
+                chosen.link = join(search, chosen.link, token.link, extra)
+
+
+@kernel
+def trace(
+    search: Search, token: Records, visits: Records, words: NDArray[np.int32], counts: Records
+) -> None:
+    """Count a token's visits and words, and copy as many as fit to the ends of the arrays."""
+    counts[0] = counts[1] = 0
+    index = token[0].visit
+    while index != NONE:
+        counts[0] += 1
+        if counts[0] <= len(visits):
+            visits[-counts[0]] = search.visits[index]
+        index = search.visits[index].previous
+    index = token[0].link
+    while index != EMPTY_HISTORY:
+        if search.links[index].word:
+            counts[1] += 1
+            if counts[1] <= len(words):
+                words[-counts[1]] = search.links[index].word
+        index = search.links[index].previous
+
+
+@kernel
+def collect_visits(tokens: Records, visits: Records, moved: NDArray[np.int32]) -> int:
+    """Pack the visits that lie behind the tokens at the front, and count them."""
+    moved[:] = NONE
+    for token in tokens:
+        index = token.visit
+        while index != NONE and moved[index] == NONE:
+            moved[index] = 0
+            index = visits[index].previous
+    count = 0
+    for index in range(len(visits)):
+        if moved[index] != NONE:
+            visits[count] = visits[index]
+            if visits[count].previous != NONE:
+                visits[count].previous = moved[visits[count].previous]
+            moved[index] = count
+            count += 1
+    for token in tokens:
+        if token.visit != NONE:
+            token.visit = moved[token.visit]
+    return count
+
+
+@kernel
+def collect_links(
+    tokens: Records,
+    links: Records,
+    beam: float,
+    extras: NDArray[np.float32],
+    moved: NDArray[np.int32],
+    out: Records,
+) -> int:
+    """Pack into `out` the links within the beam of some token's best history, and count them."""
+    extras[:] = np.inf
+    for token in tokens:
+        extras[token.link] = 0
+    for index in range(len(links) - 1, EMPTY_HISTORY, -1):
+        link, extra = links[index], extras[index]
+        if extra < np.inf:
+            extras[link.previous] = min(extras[link.previous], extra)
+            if not link.word and extra + link.extra < beam:
+                extras[link.other] = min(extras[link.other], extra + link.extra)
+    out[EMPTY_HISTORY] = links[EMPTY_HISTORY]
+    moved[EMPTY_HISTORY] = EMPTY_HISTORY
+    count = 1
+    for index in range(count, len(links)):
+        link = links[index]
+        if extras[index] == np.inf:
+            continue
+        previous = moved[index] = moved[link.previous]
+        other = NONE
+        if not link.word:
+            if not extras[index] + link.extra < beam or moved[link.other] == previous:
+                continue
+            other = moved[link.other]
+        out[count] = link
+        out[count].previous, out[count].other = previous, other
+        moved[index] = count
+        count += 1
+    for token in tokens:
+        token.link = moved[token.link]
+    return count

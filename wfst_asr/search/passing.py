@@ -1,0 +1,225 @@
+"""The token-passing kernel.
+
+A frame has four steps: tokens pass along arcs and recombine into candidates; the scorer is asked
+for those states that it has not yet scored in this block of frames; candidates are pruned; and the
+survivors pass along silent arcs. Tokens are replaced only when the frame is whole, so a frame that
+runs out of room can be run again.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from wfst_asr.jit import Closure, inline, kernel, lanes
+from wfst_asr.jit.lanes import WIDTH
+from wfst_asr.jit.scores import ScoreTable
+from wfst_asr.search.heap import pop, push
+from wfst_asr.search.links import append_word, join, scatter
+from wfst_asr.search.records import NONE, TOKENS_FULL, VISITS_FULL, Graph, Search
+
+_LARGEST = np.float32(3e38)
+
+
+@kernel
+def pass_tokens(
+    graph: Graph, search: Search, table: ScoreTable, scorer: Closure, first: int, end: int
+) -> int:
+    """Search the scorer's frames from `first` to `end`, or until room runs out; say how far.
+
+    Frame -1 consumes nothing: it follows the silent arcs from the start node.
+    """
+    progress = search.progress[0]
+    for frame in range(first, end):
+        visits, best, cutoff = progress.visits, np.float32(0), np.float32(search.beam)
+        if frame < 0:
+            search.candidates[0] = search.tokens[0]
+            progress.candidates = 1
+        else:
+            _pass_emitting(graph, search)
+            best = _add_scores(graph, search, table, scorer, frame)
+            cutoff = _prune(search, table, frame, best)
+        emitting = progress.candidates
+        _pass_silent(graph, search, min(cutoff, _LARGEST))
+        if progress.full:
+            progress.visits = visits
+            return frame
+        for i in range(progress.candidates):
+            search.tokens[i] = search.candidates[i]
+        for i in range(emitting, progress.candidates):
+            search.slots[search.candidates[i].slot] = NONE
+        progress.tokens = progress.candidates
+        progress.cost += best
+        progress.frames += frame >= 0
+    return end
+
+
+@inline
+def _pass_emitting(graph: Graph, search: Search) -> None:
+    progress = search.progress[0]
+    limit = min(np.float32(search.beam), _LARGEST)
+    count = 0
+    # Self-loops cannot collide with one another, and so need no comparison.
+    for token in search.tokens[: progress.tokens]:
+        cost = token.cost + graph.nodes[token.node].loop
+        if cost <= limit:
+            slot = _find_slot(search, token.node)
+            search.slots[slot] = count
+            candidate = search.candidates[np.uint32(count)]
+            search.candidates[np.uint32(count)] = token
+            candidate.cost, candidate.slot, candidate.entered = cost, slot, 0
+            count += 1
+    progress.candidates = count
+    for token in search.tokens[: progress.tokens]:
+        node = graph.nodes[token.node]
+        for arc in range(node.first, node.silent):
+            _follow(search, token, graph.arcs[arc], limit)
+
+
+@inline
+def _find_slot(search: Search, node: int) -> np.uint32:
+    """The slot that holds this node's candidate, or else the free one where it belongs."""
+    mask = np.uint32(len(search.slots) - 1)
+    slot = np.uint32(scatter(node) & mask)
+    while search.slots[slot] != NONE:
+        if search.candidates[np.uint32(search.slots[slot])].node == node:
+            break
+        slot = np.uint32((slot + np.uint32(1)) & mask)
+    return slot
+
+
+@inline
+def _follow(search: Search, token: Any, arc: Any, limit: np.float32) -> bool:
+    """Pass a token along an arc. True if that made a new candidate."""
+    cost = token.cost + arc.cost
+    if not cost <= limit:
+        return False
+    progress = search.progress[0]
+    slot = _find_slot(search, arc.target)
+    index = search.slots[slot]
+    is_new = index == NONE
+    if is_new:
+        index = np.int32(progress.candidates)
+        if index == len(search.candidates):
+            progress.full = TOKENS_FULL
+            return False
+        progress.candidates += 1
+        search.slots[slot] = index
+    candidate = search.candidates[np.uint32(index)]
+    link = token.link
+    if is_new:
+        if arc.word:
+            link = append_word(search, link, arc.word)
+    else:
+        extra = cost - candidate.cost
+        if extra >= search.lattice_beam:
+            return False
+        if arc.word:
+            link = append_word(search, link, arc.word)
+        if link != candidate.link and -extra < search.lattice_beam:
+            better, worse = (link, candidate.link) if extra < 0 else (candidate.link, link)
+            link = candidate.link = join(search, better, worse, abs(extra))
+        if extra >= 0:
+            return False
+    candidate.node, candidate.cost, candidate.acoustic = arc.target, cost, token.acoustic
+    candidate.visit, candidate.link, candidate.slot, candidate.entered = token.visit, link, slot, 1
+    return is_new
+
+
+@inline
+def _add_scores(
+    graph: Graph, search: Search, table: ScoreTable, scorer: Closure, frame: int
+) -> np.float32:
+    """Add the frame's scores, and return the best cost. A candidate's slot gives way to its state."""
+    candidates = search.candidates[: search.progress[0].candidates]
+    block, lane = frame // WIDTH, np.uint32(frame % WIDTH)
+    missing = 0
+    for candidate in candidates:
+        search.slots[candidate.slot] = NONE
+        state = candidate.slot = np.uint32(graph.nodes[candidate.node].state)
+        if search.scored_block[state] != block:
+            search.scored_block[state] = block
+            table.wanted[missing] = state
+            missing += 1
+    if missing:
+        table.request[0], table.request[1] = block * WIDTH, missing
+        lanes.run(scorer)
+    best = np.float32(np.inf)
+    for candidate in candidates:
+        candidate.cost += table.costs[candidate.slot, lane]
+        best = min(best, candidate.cost)
+    return best
+
+
+@inline
+def _cap(search: Search, best: np.float32) -> tuple[np.float32, np.float32, int]:
+    """Costs up to the first bound survive, and so many more of those up to the second."""
+    candidates = search.candidates[: search.progress[0].candidates]
+    beam = min(np.float32(search.beam), _LARGEST)
+    if len(candidates) <= search.max_active:
+        return beam, beam, 0
+    widest = np.float32(1e-3)
+    for candidate in candidates:
+        if candidate.cost - best <= beam:
+            widest = max(widest, candidate.cost - best)
+    histogram = search.histogram
+    histogram[:] = 0
+    width = widest / np.float32(len(histogram) - 2)
+    for candidate in candidates:
+        histogram[np.uint32(min((candidate.cost - best) / width, len(histogram) - 1))] += 1
+    room = search.max_active
+    for place in range(len(histogram) - 1):
+        if histogram[place] > room:
+            return width * np.float32(place), width * np.float32(place + 1), room
+        room -= histogram[place]
+    return beam, beam, 0
+
+
+@inline
+def _prune(search: Search, table: ScoreTable, frame: int, best: np.float32) -> np.float32:
+    """Keep the candidates within the beam and the cap, record visits, and return the cutoff."""
+    progress = search.progress[0]
+    if progress.visits + progress.candidates > len(search.visits):
+        progress.full = VISITS_FULL
+    if progress.full or best == np.inf:
+        progress.candidates = 0
+    certain, cutoff, room = _cap(search, best)
+    kept, visits, lane = 0, progress.visits, np.uint32(frame % WIDTH)
+    for candidate in search.candidates[: progress.candidates]:
+        cost = candidate.cost - best
+        if cost > certain:
+            if cost > cutoff or room == 0:
+                continue
+            room -= 1
+        # Written whether or not it is kept: that is cheaper than a mispredicted branch.
+        visit, entered = search.visits[np.uint32(visits)], candidate.entered
+        visit.previous, visit.node = candidate.visit, candidate.node
+        visit.frame, visit.acoustic_before = progress.frames, candidate.acoustic
+        acoustic = np.float32(0) if entered else candidate.acoustic
+        survivor = search.candidates[np.uint32(kept)]
+        survivor.node, survivor.cost, survivor.link = candidate.node, cost, candidate.link
+        survivor.acoustic = acoustic + table.costs[candidate.slot, lane]
+        survivor.visit = visits if entered else candidate.visit
+        visits += entered
+        kept += 1
+    progress.candidates, progress.visits = kept, visits
+    return cutoff
+
+
+@inline
+def _pass_silent(graph: Graph, search: Search, limit: np.float32) -> None:
+    """Follow silent arcs, shallowest node first, so that each is expanded once and when final."""
+    progress = search.progress[0]
+    emitting, turn, queued = progress.candidates, 0, 0
+    while turn < emitting or queued:
+        if turn < emitting:
+            index, turn = turn, turn + 1
+        else:
+            queued -= 1
+            index = pop(search.queue, queued) & 0xFFFFFFFF
+        token = search.candidates[np.uint32(index)]
+        node = graph.nodes[token.node]
+        for arc in range(node.silent, node.end):
+            if _follow(search, token, graph.arcs[arc], limit):
+                depth = -graph.nodes[graph.arcs[arc].target].state
+                push(search.queue, queued, (np.int64(depth) << 32) + progress.candidates - 1)
+                queued += 1
