@@ -12,6 +12,7 @@ from wfst_asr.errors import GraphError, LanguageModelError
 from wfst_asr.fst.backoff_step import step
 from wfst_asr.jit import kernel
 from wfst_asr.lm import NGramModel, NGramTrie, count_ngrams, kneser_ney, prune_by_gain
+from wfst_asr.lm.counting import _tally
 
 small_texts = st.lists(st.lists(st.integers(1, 4), max_size=6), min_size=1, max_size=8)
 
@@ -95,6 +96,20 @@ def test_tiny_texts_give_the_reference_probabilities(sentences, probes, order):
 
 def test_estimated_discounts_give_the_reference_probabilities():
     assert_equals_reference(zipf_sentences(1500, 120), zipf_sentences(40, 120, seed=1), 3, 120)
+
+
+@given(small_texts, st.integers(1, 9))
+def test_counted_suffixes_are_those_that_a_search_finds(sentences, order):
+    trie = count_ngrams(flat(sentences), order, 5).trie
+    assert trie.suffixes.tolist() == NGramTrie(trie.histories, trie.words).suffixes.tolist()
+
+
+@pytest.mark.parametrize("large", [9, 2**59, 2**60, 2**62])
+def test_keys_of_any_size_are_tallied(large):
+    keys = np.array([large, 3, large, 0])
+    distinct, places, counts = _tally(keys)
+    assert (distinct.tolist(), counts.tolist()) == ([0, 3, large], [1, 1, 2])
+    assert keys[places].tolist() == [0, 3, large, large]
 
 
 @pytest.mark.parametrize("min_gain", [0.5, 3, math.inf])

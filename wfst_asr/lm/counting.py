@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from wfst_asr.errors import LanguageModelError
 from wfst_asr.lm.trie import BOUNDARY, MAX_ORDER, NGramTrie
 
+Numbers = NDArray[np.int64]
+
 
 @dataclass(frozen=True, eq=False)
 class NGramCounts:
@@ -33,22 +35,38 @@ def count_ngrams(text: ArrayLike, order: int, num_words: int) -> NGramCounts:
     histories = [np.array([-1]), np.zeros(num_words, np.int64)]
     words = [np.array([BOUNDARY]), np.arange(num_words)]
     counts = [np.array([len(text)]), np.bincount(tokens[1:], minlength=num_words)]
-    # Where each n-gram that can grow ends in the text, and its node.
-    ends = np.arange(len(text))
-    nodes = tokens[:-1] + np.int64(1)
+    suffixes = [np.zeros(1 + num_words, np.int32)]
+    # The node of the longest n-gram so far that ends at each token, and the tokens where it grows.
+    node_at = tokens + np.int32(1)
+    ends = np.arange(1, len(tokens))
     for _ in range(1, order):
-        ends += 1
         following = tokens[ends]
-        keys, nodes, occurrences = np.unique(
-            nodes * num_words + following, return_inverse=True, return_counts=True
+        keys, places, occurrences = _tally(
+            node_at[ends - 1].astype(np.int64) * num_words + following
         )
-        nodes += sum(map(len, words))
-        histories.append(keys // num_words)
-        words.append(keys % num_words)
+        ends_by_key = ends[places]
+        suffixes.append(node_at[ends_by_key[np.cumsum(occurrences) - 1]])
+        nodes = np.arange(len(keys), dtype=np.int32) + sum(map(len, words))
+        node_at[ends_by_key] = nodes.repeat(occurrences)
+        history, word = np.divmod(keys, num_words)
+        histories.append(history)
+        words.append(word)
         counts.append(occurrences)
-        unfinished = following != BOUNDARY
-        ends, nodes = ends[unfinished], nodes[unfinished]
-    trie = NGramTrie(
-        np.concatenate(histories, dtype=np.int32), np.concatenate(words, dtype=np.int32)
-    )
-    return NGramCounts(trie, np.concatenate(counts))
+        ends = ends[following != BOUNDARY] + 1
+    columns = (np.concatenate(parts, dtype=np.int32) for parts in (histories, words, suffixes))
+    return NGramCounts(NGramTrie(*columns), np.concatenate(counts))
+
+
+def _tally(keys: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+    """The distinct keys in order, the places of all keys in that order, and how many each has."""
+    place_bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + place_bits < 64:
+        # Sorting values is several times faster than sorting indices.
+        keys = np.sort(keys << place_bits | np.arange(len(keys)))
+        places = keys & ((1 << place_bits) - 1)
+        keys >>= place_bits
+    else:
+        places = np.argsort(keys)
+        keys = keys[places]
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    return keys[firsts], places, np.diff(firsts, append=len(keys))

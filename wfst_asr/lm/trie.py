@@ -21,11 +21,13 @@ class NGramTrie:
     """Node i is the n-gram of node `histories[i]` followed by `words[i]`.
 
     Node 0 is the empty n-gram, with history -1. Nodes are sorted by history and then by word, so
-    each order is one run. Every word w has a unigram, node w + 1.
+    each order is one run. Every word w has a unigram, node w + 1. A builder that has the `suffixes`
+    at hand spares the search for them by giving `known_suffixes`.
     """
 
     histories: NDArray[np.int32]
     words: NDArray[np.int32]
+    known_suffixes: NDArray[np.int32] | None = None
 
     def __post_init__(self) -> None:
         histories, words = self.histories, self.words
@@ -62,6 +64,8 @@ class NGramTrie:
     @cached_property
     def suffixes(self) -> NDArray[np.int32]:
         """For each node, the longest shorter n-gram that it ends with."""
+        if self.known_suffixes is not None:
+            return self.known_suffixes
         keys = self._keys(self.histories, self.words)
         suffixes = np.zeros(len(self), np.int32)
         for level in self.levels[1:]:
