@@ -53,7 +53,7 @@ def main() -> None:
 
     for count in (100, 10_000, 100_000):
         print(f"{count:>7,} known words: {first_call(rng.sample(known, count)):.3f} s")
-    for count in (1, 10_000, 100_000):
+    for count in (100, 10_000, 100_000):
         print(f"{count:>7,} unknown words: {first_call(invented_names(known, count, rng)):.3f} s")
 
     results = evaluate(english)

@@ -6,7 +6,8 @@ import pytest
 from wfst_asr import storage
 from wfst_asr.errors import LexiconError
 from wfst_asr.lexicon import Lexicon, Pronunciation
-from wfst_asr.lexicon.cmudict import SortedDictionary
+from wfst_asr.lexicon.cmudict import IndexedDictionary
+from wfst_asr.lexicon.formats import parse
 
 
 @pytest.fixture
@@ -85,16 +86,16 @@ def test_saving_keeps_everything(tmp_path, cost):
     ]
 
 
-def test_searching_the_default_dictionary_in_place_equals_parsing_it():
-    path = storage.english_data() / "cmudict-en-us.dict"
-    text = path.read_bytes()
-    keys = [line.split()[0].partition(b"(")[0] for line in text.splitlines()]
-    assert keys == sorted(keys)
-    searched, parsed = SortedDictionary(text), Lexicon.load(path)
-    for key in [keys[0], keys[-1], b"a", b"hundred", *random.Random(0).sample(keys, 500)]:
-        word = key.decode()
-        assert [e.phones.strip() for e in searched[word]] == [str(v) for v in parsed[word]]
-    assert not any(word in searched for word in ("", "a(2)", "a AH", "zzzz", "é", "!"))
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_default_dictionary_is_searched_in_place_whatever_its_order(step):
+    lines = (storage.english_data() / "cmudict-en-us.dict").read_text().splitlines()[::step]
+    text = "\n".join(lines)
+    indexed, parsed = IndexedDictionary(text.encode()), parse(text)
+    words = list(parsed)
+    assert list(indexed) == words
+    for word in [words[0], words[-1], "a", "hundred", *random.Random(0).sample(words, 3000)]:
+        assert [e._replace(phones=e.phones.strip()) for e in indexed[word]] == parsed[word]
+    assert not any(word in indexed for word in ("", "a(2)", "a AH", "zzzz", "é", "internationa"))
 
 
 def test_peers_files_agree(data):

@@ -1,50 +1,69 @@
 """The default dictionary, searched in place: a grammar needs few of its 126,000 words."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+import numpy as np
+
 from wfst_asr.lexicon.entries import Entry
-from wfst_asr.lexicon.formats import parse
 
-# By then the searches have taken about as long as parsing the whole file does.
-_SEARCHES_BEFORE_PARSING = 10_000
+_KEY_BYTES = 8
+_BLOCK = 1 << 16
 
 
-class SortedDictionary(Mapping[str, Sequence[Entry]]):
-    """CMU text in lower case without comments, its lines in the byte order of their words."""
+class IndexedDictionary(Mapping[str, Sequence[Entry]]):
+    """CMU text in lower case, without comments, indexed by the first bytes of each line.
+
+    The lines are in order in some releases of the dictionary and not in others.
+    """
 
     def __init__(self, text: bytes) -> None:
         self._text = text
-        self._searches = 0
+        data = np.frombuffer(text, np.uint8)
+        # Small blocks reuse their memory, and touching new memory is most of the time spent here.
+        line_ends = [
+            np.flatnonzero(data[at : at + _BLOCK] == ord("\n")) + (at + 1)
+            for at in range(0, len(text), _BLOCK)
+        ]
+        starts = np.concatenate([[0], *line_ends, [len(text)]])
+        windows = np.ndarray(len(text) - _KEY_BYTES + 1, ">u8", text, strides=(1,))
+        whole = starts.searchsorted(len(windows))
+        short = [_key(text[start:]) for start in starts[whole:-1]]
+        keys = np.concatenate([windows[starts[:whole]], np.array(short, np.uint64)])
+        lines = np.argsort(keys, kind="stable")
+        # Python reads single items from a memoryview several times faster than from an array.
+        self._starts, self._keys, self._lines = starts.data, keys[lines].data, lines.data
 
     def __getitem__(self, word: str) -> Sequence[Entry]:
-        self._searches += 1
-        if self._searches > _SEARCHES_BEFORE_PARSING:
-            return self._parsed[word]
-        key = word.encode(errors="replace")
-        text = self._text
-        start = bisect_left(range(len(text)), key, key=self._word_at)
+        written = word.encode(errors="replace")
+        # In its line, a word is followed by a space or by "(", and ")" is the next byte.
+        first = bisect_left(self._keys, _key(written + b" "))
+        last = bisect_right(self._keys, _key(written + b")"), first)
         entries = []
-        while start < len(text) and self._word_at(start) == key:
-            line = text[start : text.find(b"\n", start) + 1 or None]
-            entries.append(Entry(line.partition(b" ")[2].decode()))
-            start += len(line)
+        for line in sorted(self._lines[first:last]):
+            row = self._text[self._starts[line] : self._starts[line + 1]]
+            head, _, phones = row.partition(b" ")
+            if head.partition(b"(")[0] == written:
+                entries.append(Entry(phones.decode(), 0.0, line + 1))
         if not entries:
             raise KeyError(word)
         return entries
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._parsed)
+        return iter(self._words)
 
     def __len__(self) -> int:
-        return len(self._parsed)
+        return len(self._words)
 
-    def _word_at(self, offset: int) -> bytes:
-        text = self._text
-        start = text.rfind(b"\n", 0, offset) + 1
-        return text[start : text.find(b" ", start)].partition(b"(")[0]
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return IndexedDictionary, (self._text,)
 
     @cached_property
-    def _parsed(self) -> dict[str, list[Entry]]:
-        return parse(self._text.decode())
+    def _words(self) -> dict[str, None]:
+        rows = self._text.decode().splitlines()
+        return dict.fromkeys(row.partition(" ")[0].partition("(")[0] for row in rows if row)
+
+
+def _key(start: bytes) -> int:
+    return int.from_bytes(start[:_KEY_BYTES].ljust(_KEY_BYTES, b"\0"))

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from wfst_asr import storage
 from wfst_asr.errors import LexiconError
 from wfst_asr.lexicon import formats
-from wfst_asr.lexicon.cmudict import SortedDictionary
+from wfst_asr.lexicon.cmudict import IndexedDictionary
 from wfst_asr.lexicon.entries import Entry, Pronunciation, Source, fold
 
 Variant = str | Pronunciation
@@ -45,7 +45,7 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
     def english() -> Lexicon:
         """CMU's dictionary of American English, with the files of `lexicons/` laid over it."""
         cmudict = storage.english_data() / "cmudict-en-us.dict"
-        sources = [Source(SortedDictionary(storage.read_bytes(cmudict)), cmudict, built_in=True)]
+        sources = [Source(IndexedDictionary(storage.read_bytes(cmudict)), cmudict, built_in=True)]
         for path in sorted(storage.packaged("lexicons").glob("*.dict")):
             sources.append(Source(formats.parse(storage.read_text(path), path), path, True))
         return Lexicon._of(reversed(sources))

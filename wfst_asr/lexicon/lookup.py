@@ -59,5 +59,5 @@ class Lookup:
 
     def _note(self, word: str, entry: Entry, source: Source) -> None:
         lacking = dict.fromkeys(p for p in entry.phones.split() if self.phones[p] is None)
-        line = None if source.built_in else entry.line
-        self._faults[str(LexiconError(f"{word}: {' '.join(lacking)}", source.path, line))] = None
+        fault = LexiconError(f"{word}: {' '.join(lacking)}", source.path, entry.line)
+        self._faults[str(fault)] = None
