@@ -2,14 +2,14 @@
 
 from wfst_asr.frontend.audio import Audio, AudioSource, open_audio, read_audio, to_samples
 from wfst_asr.frontend.config import FeatureConfig
-from wfst_asr.frontend.features import Features, FrontEnd
+from wfst_asr.frontend.features import FrontEnd, Utterance
 
 __all__ = [
     "Audio",
     "AudioSource",
     "FeatureConfig",
-    "Features",
     "FrontEnd",
+    "Utterance",
     "open_audio",
     "read_audio",
     "to_samples",

@@ -4,9 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.frontend.config import FeatureConfig
+from wfst_asr.frontend.noise import NoiseRemover
+from wfst_asr.frontend.spectrum import MelSpectrum
 from wfst_asr.jit import kernel
 
 Floats = NDArray[np.float32]
+
+# Floors are shares of the loudest frame's power, so that the level makes no difference.
+_HISS = 1e-7  # Faint noise keeps digital silence like the silence that models are trained on.
+_LEAST_SIGNAL = 1e-9
+_HISS_FRAMES = 128
+_PRIOR_FRAMES = 60  # The prior mean weighs as much as this much speech.
 
 
 def cosine_matrix(config: FeatureConfig) -> NDArray[np.float64]:
@@ -25,6 +33,57 @@ def cosine_matrix(config: FeatureConfig) -> NDArray[np.float64]:
     return matrix
 
 
+class Cepstra:
+    def __init__(self, config: FeatureConfig, spectrum: MelSpectrum) -> None:
+        self.config = config
+        self.cosines = cosine_matrix(config).astype(np.float32)
+        # Squares modulo a prime are white noise that no library's generator can change.
+        steps = np.arange(_HISS_FRAMES * config.shift + config.window_length, dtype=np.int64)
+        noise = (steps * 48271 % 2147483647) ** 2 % 2147483647 / 2147483647 - 0.5
+        hiss = spectrum(noise.astype(np.float32))
+        self.hiss = hiss * np.float32(_HISS / hiss.sum(axis=1).mean())
+
+    @staticmethod
+    def decibels(loudness: Floats, level: float) -> Floats:
+        return 10 * np.log10(loudness + np.float32(_HISS * level))
+
+    def tracker(self) -> "CepstraTracker":
+        return CepstraTracker(self)
+
+
+class CepstraTracker:
+    """Takes the successive frames of one recording, all at once or in pieces."""
+
+    def __init__(self, cepstra: Cepstra) -> None:
+        self._cepstra = cepstra
+        self._remover: NoiseRemover | None = None
+        self._frames = 0
+
+    def __call__(self, power: Floats, level: float) -> Floats:
+        """Uses up `power`. `level` is the total power of the loudest frame."""
+        _add_hiss(power, self._cepstra.hiss, self._frames, level)
+        self._frames += len(power)
+        if self._cepstra.config.remove_noise:
+            self._remover = self._remover or NoiseRemover(power[0])
+            self._remover.apply(power, _LEAST_SIGNAL * level)
+        return np.log(power, out=power) @ self._cepstra.cosines
+
+
+def normalize(cepstra: Floats, speech: Floats, config: FeatureConfig) -> Floats:
+    """`cepstra` less the mean of `speech`, which a model's prior steadies if it is short."""
+    if not (config.normalize_mean and len(speech)):
+        return cepstra
+    mean = np.einsum("tc->c", speech, dtype=np.float64) / len(speech)
+    if config.prior_mean is not None:
+        weight = _PRIOR_FRAMES / (_PRIOR_FRAMES + len(speech))
+        mean[1:] += weight * (config.prior_mean[1:] - mean[1:])
+    normalized = cepstra - mean.astype(np.float32)
+    if config.normalize_variance:
+        normalized /= speech.std(axis=0) + np.float32(1e-3)
+    normalized[:, 0] += config.speech_level
+    return normalized
+
+
 class Dynamics:
     """Filters cepstra in time, then picks and projects columns, as a model's settings say."""
 
@@ -41,6 +100,14 @@ class Dynamics:
         if self._columns is not None:
             features = features.take(self._columns, axis=1)
         return features if self._projection is None else features @ self._projection
+
+
+@kernel
+def _add_hiss(power: Floats, hiss: Floats, first_frame: int, level: float) -> None:
+    for t in range(len(power)):
+        frame, noise = power[t], hiss[(first_frame + t) % len(hiss)]
+        for i in range(len(frame)):
+            frame[i] += np.float32(level) * noise[i]
 
 
 @kernel

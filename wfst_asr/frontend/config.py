@@ -40,6 +40,7 @@ class FeatureConfig:
     normalize_variance: bool = False
     # The mean that a short utterance's own is drawn toward. Its first entry, the level, is unused.
     prior_mean: tuple[float, ...] | None = None
+    speech_level: float = 0.0  # The first cepstrum's mean over speech, after normalisation.
     # Each filter gives `num_cepstra` columns; `columns` picks among them; `projection` comes last.
     taps: tuple[Taps, ...] = (STATIC, DELTA, DELTA_DELTA)
     columns: tuple[int, ...] | None = None
@@ -49,7 +50,7 @@ class FeatureConfig:
         counts = (self.sample_rate, self.fft_size, self.num_filters, self.num_cepstra, self.lifter)
         stacked = len(self.taps) * self.num_cepstra
         picked = stacked if self.columns is None else len(self.columns)
-        numbers = [self.preemphasis, *(self.prior_mean or ())]
+        numbers = [self.preemphasis, self.speech_level, *(self.prior_mean or ())]
         numbers += [number for row in (*self.taps, *(self.projection or ())) for number in row]
         checks = {
             "counts are whole numbers": all(isinstance(count, int) for count in counts),

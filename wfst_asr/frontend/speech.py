@@ -1,28 +1,45 @@
-"""Telling speech from silence by loudness, relative to the recording's own range."""
+"""Telling speech from the background by loudness, relative to the recording's own range."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-T = dict(share=0.35, rng=45.0, quiet=0.15, margin=30, floorq=0.1, peakq=0.97, minrange=4.0)
+from wfst_asr.jit import kernel
+
+LEAST_RISE = 5.0  # Decibels. A steady sound is never speech.
+
+_FLOOR_QUANTILE = 0.1
+_CLICK_FRAMES = 8  # So many of the loudest frames do not count as the peak.
+_SPEECH_SHARE, _AUDIBLE_SHARE = 0.2, 0.15  # Of the way from the floor to the peak.
+_SPEECH_RANGE = 40.0  # Decibels below the peak.
+_MARGIN_FRAMES = 20
 
 
 class Activity(NamedTuple):
-    speech: NDArray[np.bool_]  # Frames loud enough to be speech for certain.
-    audible: NDArray[np.bool_]  # Frames near anything that rises above the background.
+    speech: NDArray[np.bool_]  # For each frame, whether it is loud enough to be speech.
+    audible: NDArray[np.int64]  # The frames near anything that rises above the background.
 
 
 def find_speech(decibels: NDArray[np.float32]) -> Activity:
-    n = len(decibels)
-    s = np.sort(decibels)
-    floor = s[int(T["floorq"] * n)]
-    peak = s[max(n - 8, n // 2)]
-    if peak - floor < T["minrange"]:
-        return Activity(np.zeros(n, bool), np.zeros(n, bool))
-    speech = decibels > max(floor + T["share"] * (peak - floor), peak - T["rng"])
-    active = decibels > floor + T["quiet"] * (peak - floor)
-    m = T["margin"]
-    audible = np.convolve(active, np.ones(2 * m + 1))[m : m + n] > 0
-    return Activity(speech, audible)
+    count = len(decibels)
+    ordered = np.sort(decibels)
+    floor = float(ordered[int(_FLOOR_QUANTILE * count)])
+    rise = float(ordered[max(count - _CLICK_FRAMES, count * 3 // 4)]) - floor
+    if rise < LEAST_RISE:
+        return Activity(np.zeros(count, bool), np.empty(0, np.int64))
+    speech = decibels > floor + max(_SPEECH_SHARE * rise, rise - _SPEECH_RANGE)
+    audible = np.empty(count, np.int64)
+    return Activity(speech, audible[: _list_near(decibels, floor + _AUDIBLE_SHARE * rise, audible)])
+
+
+@kernel
+def _list_near(decibels: NDArray[np.float32], threshold: float, out: NDArray[np.int64]) -> int:
+    count = end = 0
+    for loud in range(len(decibels)):
+        if decibels[loud] > threshold:
+            first, end = max(end, loud - _MARGIN_FRAMES), min(len(out), loud + _MARGIN_FRAMES + 1)
+            for frame in range(first, end):
+                out[count] = frame
+                count += 1
+    return count

@@ -29,7 +29,9 @@ def _tell_apart(fst: Fst, first_auxiliary: int, weight: float) -> tuple[Fst, int
     order = np.lexsort((fst.arcs["ilabel"], sources))
     arcs = fst.arcs.take(order)
     place = np.arange(len(arcs))
-    is_first = np.diff(sources, prepend=-1).astype(bool) | (np.diff(arcs["ilabel"], prepend=-1) != 0)
+    is_first = np.diff(sources, prepend=-1).astype(bool) | (
+        np.diff(arcs["ilabel"], prepend=-1) != 0
+    )
     rank = place - np.maximum.accumulate(place * is_first)
     repeats = np.flatnonzero(rank)
     detours = fst.num_states + np.arange(len(repeats))

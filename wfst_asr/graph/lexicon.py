@@ -92,13 +92,21 @@ class _Paths:
         return self._num_states - 1
 
     def add(
-        self, source: int, target: int, labels: list[int], output: int, cost: float, word: bool = False
+        self,
+        source: int,
+        target: int,
+        labels: list[int],
+        output: int,
+        cost: float,
+        word: bool = False,
     ) -> None:
         self._labels += labels
         self._paths.append((source, target, len(labels), output, word))
         self._costs.append(cost)
 
-    def add_word(self, labels: list[int], word: int, cost: float, target: int = _BETWEEN_WORDS) -> None:
+    def add_word(
+        self, labels: list[int], word: int, cost: float, target: int = _BETWEEN_WORDS
+    ) -> None:
         self.add(_BETWEEN_WORDS, target, labels, word, cost, word=True)
 
     def fst(self) -> Fst:

@@ -11,9 +11,9 @@ class GraphCosts:
 
     grammar_weight: float = 8.0  # Multiplies the costs of G and of pronunciations.
     word: float = 5.0
-    silence: float = 5.0
-    noise: float = 30.0
-    hesitation: float = 30.0
+    silence: float = 2.0
+    noise: float = 40.0
+    hesitation: float = 60.0
     any_phone: float = 12.0  # Each phone of the speech that a grammar leaves open.
 
     def __post_init__(self) -> None:

@@ -121,7 +121,12 @@ def _search(
                 if made == len(stack.hypotheses):
                     return _OUT_OF_ROOM
                 new = stack.hypotheses[made]
-                new.cost, new.state, new.prefix, new.word = top.cost + cost, target, top.prefix, word
+                new.cost, new.state, new.prefix, new.word = (
+                    top.cost + cost,
+                    target,
+                    top.prefix,
+                    word,
+                )
                 # Among equals the newest goes first, which carries one sentence to its end.
                 priority = (np.int64(loss * _TICKS + 0.5) << _INDEX_BITS) + _LAST_INDEX - made
                 push(stack.order, waiting, priority)

@@ -9,7 +9,9 @@ from wfst_asr.search.records import EMPTY_HISTORY, NONE, Graph, Records, Search
 
 
 @kernel
-def choose_token(graph: Graph, search: Search, complete: bool, join_rivals: bool, out: Records) -> None:
+def choose_token(
+    graph: Graph, search: Search, complete: bool, join_rivals: bool, out: Records
+) -> None:
     """Copy the best token to `out`, among those at the graph's end if `complete`."""
     chosen = out[0]
     chosen.cost = np.inf
@@ -22,7 +24,9 @@ def choose_token(graph: Graph, search: Search, complete: bool, join_rivals: bool
     if join_rivals:
         best_link = chosen.link
         for token in tokens:
-            extra = (token.cost + graph.finals[token.node] if complete else token.cost) - chosen.cost
+            extra = (
+                token.cost + graph.finals[token.node] if complete else token.cost
+            ) - chosen.cost
             if extra < search.lattice_beam and token.link != best_link:
                 chosen.link = join(search, chosen.link, token.link, extra)
 

@@ -41,7 +41,7 @@ class ParameterReader(Reader):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        header, found, _ = self.data[:1 << 16].partition(b"endhdr\n")
+        header, found, _ = self.data[: 1 << 16].partition(b"endhdr\n")
         self.position = len(header) + len(found)
         orders = {b"\x44\x33\x22\x11": "<", b"\x11\x22\x33\x44": ">"}
         self.order = orders.get(self.data[self.position : self.position + 4])

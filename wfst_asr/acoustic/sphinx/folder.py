@@ -1,5 +1,6 @@
 """Assembling a model from the files of a Sphinx folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ def read_model(path: StrPath) -> AcousticModel:
     try:
         definition = read_definition(folder / "mdef")
         fillers = np.array(definition.phones)[definition.is_filler].tolist()
-        return AcousticModel(
+        model = AcousticModel(
             read_settings(folder),
             tuple(definition.phones),
             tuple(dict.fromkeys([SILENCE, *fillers])),
@@ -40,8 +41,26 @@ def read_model(path: StrPath) -> AcousticModel:
             Hmms(definition.states, definition.matrices, _read_transitions(folder)),
             _read_mixtures(folder, definition),
         )
+        return replace(model, features=replace(model.features, speech_level=_speech_level(model)))
     except (FileError, ModelError) as error:
         raise ModelError(error.message, error.path or folder, error.line) from None
+
+
+def _speech_level(model: AcousticModel) -> float:
+    """Sphinx takes its mean over pauses too, so its speech lies above zero. By how much?"""
+    features, mixtures = model.features, model.mixtures
+    columns = features.columns or (0,)
+    if features.projection or 0 not in columns:
+        return 0.0
+    column = columns.index(0)
+    stream = np.searchsorted(mixtures.stream_offsets, column, "right") - 1
+    spoken = model.context.independent[~np.isin(model.phones, model.fillers)]
+    states = model.hmms.states[spoken].reshape(-1)
+    weights = mixtures.weights.reshape(mixtures.num_states, mixtures.num_streams, -1)[
+        states, stream
+    ]
+    means = mixtures.means[:, column].reshape(mixtures.num_codebooks, -1)
+    return float(np.average(means[mixtures.state_codebooks[states]], weights=weights))
 
 
 def _read_transitions(folder: Path) -> NDArray[np.float32]:
