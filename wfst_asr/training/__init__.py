@@ -1,0 +1,1 @@
+"""Training acoustic models: corpora, alignment, tying, the schedule, and workers."""

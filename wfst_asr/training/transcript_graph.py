@@ -1,0 +1,219 @@
+"""The graph of a known word sequence, built directly: it is too small to be worth optimizing.
+
+Words become a network of phones in context once. That holds no HMMs, so it serves every model
+with the same phones, and `expand` fills in one model's states for many transcripts at a time.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wfst_asr.acoustic import AcousticModel, Position
+from wfst_asr.fst import EPSILON, EPSILON_SYMBOL, NodeGraph, ragged_indices
+from wfst_asr.fst.nodes import NODE, STEP
+from wfst_asr.graph import DecodingGraph, GraphCosts
+from wfst_asr.graph.alphabets import HMM_STATE, Mark
+from wfst_asr.lexicon import Pronunciation
+
+Pronunciations = Mapping[str, Sequence[Pronunciation]]
+
+PHONE_IN_CONTEXT = np.dtype(
+    [
+        ("phone", "<i4"),
+        ("position", "<i4"),
+        ("left", "<i4"),
+        ("right", "<i4"),
+        ("mark", "<i4"),
+        ("word", "<i4"),  # Where a word begins: its place in the transcript, counting from 1.
+        ("cost", "<f4"),
+        ("plain", "?"),  # On the path of first pronunciations, with silence at the ends alone.
+        ("first", "?"),
+        ("last", "?"),
+    ]
+)
+
+
+def transcript_graph(
+    words: Sequence[str], pronunciations: Pronunciations, model: AcousticModel
+) -> DecodingGraph:
+    """The words in order, in any of their pronunciations, with optional silence around each.
+
+    Search it with `Decoder(Searchable(graph.nodes))`. `graph.segments` divides a path into words,
+    and `graph.hmm_states[path.labels]` gives each visit's phone and mark.
+    """
+    network = PhoneNetwork.build([words], pronunciations, model.phones, model.fillers)
+    expanded = network.expand(model)
+    return DecodingGraph(expanded.nodes, (EPSILON_SYMBOL, *words), expanded.hmm_states)
+
+
+class Expanded(NamedTuple):
+    """The graphs of several transcripts side by side. A node's label is its own index."""
+
+    nodes: NodeGraph
+    starts: NDArray[np.int64]  # The start node of each transcript.
+    hmm_states: NDArray[Any]  # One per node.
+    sources: NDArray[np.int64]  # The node that each arc leaves.
+    columns: NDArray[np.int64]  # Each arc's column in its source's transition matrix.
+
+
+@dataclass(frozen=True, eq=False)
+class PhoneNetwork:
+    """Transcript t has `phones[offsets[t]:offsets[t + 1]]`. `links` are sorted pairs of phones."""
+
+    phones: NDArray[Any]
+    offsets: NDArray[np.int64]
+    links: NDArray[np.int32]
+
+    @classmethod
+    def build(
+        cls,
+        transcripts: Iterable[Sequence[str]],
+        pronunciations: Pronunciations,
+        phones: Sequence[str],
+        fillers: Sequence[str],
+    ) -> Self:
+        builder = _Builder(pronunciations, phones, fillers)
+        offsets = np.array([0, *map(builder.add, transcripts)])
+        links = np.array(sorted(builder.links), np.int32).reshape(-1, 2)
+        return cls(np.array(builder.rows, PHONE_IN_CONTEXT), offsets, links)
+
+    def hmms(self, model: AcousticModel) -> NDArray[np.int32]:
+        """The model's HMM for each phone."""
+        table, phone = model.context, self.phones["phone"]
+        left, right = (table.classes[self.phones[side]] for side in ("left", "right"))
+        in_context = table.hmms[self.phones["position"], phone, left, right]
+        is_filler = np.isin(model.phones, model.fillers)
+        return np.where(is_filler[phone], table.independent[phone], in_context)
+
+    def states(self, model: AcousticModel) -> tuple[NDArray[np.int64], ...]:
+        """For each emitting node of `expand`: its phone here, its HMM, and its place in that."""
+        hmms = self.hmms(model)
+        phone, index = np.nonzero(model.hmms.states[hmms] >= 0)
+        return phone, hmms[phone], index
+
+    def expand(self, model: AcousticModel) -> Expanded:
+        phone, hmm, index = self.states(model)
+        emitting, transcripts = len(phone), len(self.offsets) - 1
+        entries = np.flatnonzero(index == 0)
+        matrix = model.hmms.matrices[hmm]
+        rows = model.hmms.transitions[matrix, index]
+        every, exit_column = np.arange(emitting), rows.shape[1] - 1
+        loops, exits = rows[every, index], rows[:, -1].copy()
+        rows[every, index] = rows[:, -1] = 0
+
+        inner, column = np.nonzero(rows)
+        leaving = np.flatnonzero(exits)
+        link_offsets = np.searchsorted(self.links[:, 0], np.arange(len(self.phones) + 1))
+        owner, link = ragged_indices(link_offsets, phone[leaving])
+        first = np.flatnonzero(self.phones["first"])
+        entered = np.append(self.links[link, 1], first)
+        starts = emitting + np.searchsorted(self.offsets, first, "right") - 1
+        sources = np.concatenate([inner, leaving[owner], starts])
+        shares = np.concatenate([rows[inner, column], exits[leaving[owner]], np.ones(len(first))])
+
+        arcs = np.empty(len(sources), STEP)
+        arcs["target"] = np.append(entries[phone[inner]] + column, entries[entered])
+        arcs["word"] = np.append(np.full(len(inner), EPSILON), self.phones["word"][entered])
+        arcs["cost"] = np.append(np.zeros(len(inner)), self.phones["cost"][entered])
+        arcs["cost"] -= np.log(shares)
+        order = np.argsort(sources, kind="stable")
+        sources, columns = sources[order], np.append(column, np.full(len(entered), exit_column))
+
+        states = np.zeros(emitting + transcripts, HMM_STATE)
+        own = states[:emitting]
+        own["state"], own["matrix"], own["index"] = model.hmms.states[hmm, index], matrix, index
+        own["phone"] = self.phones["phone"][phone]
+        own["mark"][entries] = self.phones["mark"]
+
+        nodes = np.empty(len(states), NODE)
+        bounds = np.append(0, np.cumsum(np.bincount(sources, minlength=len(nodes))))
+        nodes["first"], nodes["silent"], nodes["end"] = bounds[:-1], bounds[1:], bounds[1:]
+        nodes["state"] = np.append(own["state"], np.full(transcripts, -1))
+        never = np.zeros(transcripts, np.float32)
+        with np.errstate(divide="ignore"):
+            nodes["loop"] = -np.log(np.append(loops, never))
+            finals = -np.log(np.append(exits * self.phones["last"][phone], never))
+        labels = np.arange(len(nodes), dtype=np.int32)
+        graph = NodeGraph(emitting, nodes, arcs.take(order), finals, labels)
+        return Expanded(graph, emitting + np.arange(transcripts), states, sources, columns[order])
+
+
+class _End(NamedTuple):
+    """A phone that ends a word or a silence, how it sounds to the next, and what that must be."""
+
+    index: int
+    sound: int
+    right: int | None
+
+
+class _Builder:
+    """A word's first phone is copied for each left neighbour, and its last for each right one."""
+
+    def __init__(
+        self, pronunciations: Pronunciations, phones: Sequence[str], fillers: Sequence[str]
+    ) -> None:
+        self.rows: list[tuple[Any, ...]] = []
+        self.links: list[tuple[int, int]] = []
+        self._pronunciations = pronunciations
+        self._numbers = {phone: number for number, phone in enumerate(phones)}
+        self._silence = self._numbers[fillers[0]]
+        self._sounds = [self._silence if p in fillers else n for p, n in self._numbers.items()]
+        self._costs = GraphCosts()
+
+    def add(self, words: Sequence[str]) -> int:
+        """Append a transcript, and return how many phones there now are."""
+        variants = [
+            [([self._numbers[p] for p in v.phones], v.cost) for v in self._pronunciations[word]]
+            for word in words
+        ]
+        ends = [self._add_silence([], first=True, last=not words)]
+        for place, ways in enumerate(variants):
+            following = variants[place + 1] if place + 1 < len(words) else []
+            rights = [*(self._sounds[phones[0]] for phones, _ in following), self._silence]
+            before, ends = ends, []
+            for rank, (phones, cost) in enumerate(ways):
+                ends += self._add_word(phones, cost, before, rights, place, rank, not following)
+            ends.append(self._add_silence(ends, first=False, last=not following))
+        return len(self.rows)
+
+    def _add_silence(self, before: list[_End], first: bool, last: bool) -> _End:
+        index, silence = len(self.rows), self._silence
+        context = (silence, Position.SINGLE, silence, silence)
+        self.rows.append(
+            (*context, Mark.FILLER, EPSILON, self._costs.silence, first or last, first, last)
+        )
+        self.links += [(end.index, index) for end in before if end.right == silence]
+        return _End(index, silence, None)
+
+    def _add_word(
+        self,
+        phones: list[int],
+        cost: float,
+        before: list[_End],
+        rights: list[int],
+        place: int,
+        rank: int,
+        is_last: bool,
+    ) -> list[_End]:
+        sounds = [self._sounds[phone] for phone in phones]
+        ends = [end for end in before if end.right in (None, sounds[0])]
+        for i, phone in enumerate(phones):
+            begins, closes = i == 0, i == len(phones) - 1
+            position = begins * Position.BEGIN + closes * Position.END
+            entry = (Mark.PHONE, EPSILON, 0.0)
+            if begins:
+                entry = (Mark.WORD, place + 1, self._costs.grammar_weight * cost)
+            lefts = dict.fromkeys(end.sound for end in ends)
+            nexts = dict.fromkeys(rights if closes else [sounds[i + 1]])
+            previous, ends = ends, []
+            for left, right in product(lefts, nexts):
+                index = len(self.rows)
+                flags = (rank == 0 and not ends, begins and place == 0, closes and is_last)
+                self.rows.append((phone, position, left, right, *entry, *flags))
+                self.links += [(end.index, index) for end in previous if end.sound == left]
+                ends.append(_End(index, sounds[i], right))
+        return ends
