@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.errors import GraphError
+from wfst_asr.fst.arrays import EPSILON, Fst
 
 
 class BackoffArrays(NamedTuple):
@@ -89,3 +90,14 @@ class BackoffAutomaton:
     @property
     def arrays(self) -> BackoffArrays:
         return BackoffArrays(*(getattr(self, name) for name in BackoffArrays._fields))
+
+    def to_fst(self) -> Fst:
+        """An acceptor whose back-offs are epsilon arcs, and so open also to words with an arc."""
+        states = np.arange(self.num_states)
+        sources = np.append(states[1:], states.repeat(np.diff(self.offsets)))
+        targets = np.append(self.backoff_states[1:], self.targets)
+        words = np.append(np.full(self.num_states - 1, EPSILON, np.int32), self.words)
+        costs = np.append(self.backoff_costs[1:], self.costs)
+        possible = costs < np.inf
+        columns = (column[possible] for column in (sources, targets, words, words, costs))
+        return Fst.from_arcs(self.start, self.finals, *columns)

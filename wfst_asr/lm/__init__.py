@@ -1,6 +1,7 @@
-"""N-gram models over numbered words: counting, smoothing and pruning."""
+"""N-gram models: `LanguageModel` over words, and the estimators over numbers beneath it."""
 
 from wfst_asr.lm.counting import NGramCounts, count_ngrams
+from wfst_asr.lm.language_model import LanguageModel
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.lm.pruning import prune_by_gain
 from wfst_asr.lm.smoothing import kneser_ney
@@ -8,6 +9,7 @@ from wfst_asr.lm.trie import BOUNDARY, NGramTrie
 
 __all__ = [
     "BOUNDARY",
+    "LanguageModel",
     "NGramCounts",
     "NGramModel",
     "NGramTrie",

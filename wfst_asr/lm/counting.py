@@ -59,14 +59,22 @@ def count_ngrams(text: ArrayLike, order: int, num_words: int) -> NGramCounts:
 
 def _tally(keys: Numbers) -> tuple[Numbers, Numbers, Numbers]:
     """The distinct keys in order, the places of all keys in that order, and how many each has."""
-    place_bits = len(keys).bit_length()
-    if int(keys.max(initial=0)).bit_length() + place_bits < 64:
-        # Sorting values is several times faster than sorting indices.
-        keys = np.sort(keys << place_bits | np.arange(len(keys)))
-        places = keys & ((1 << place_bits) - 1)
-        keys >>= place_bits
-    else:
-        places = np.argsort(keys)
-        keys = keys[places]
+    keys, places = sort_with_places(keys)
     firsts = np.flatnonzero(np.diff(keys, prepend=-1))
     return keys[firsts], places, np.diff(firsts, append=len(keys))
+
+
+def sort_with_places(keys: Numbers) -> tuple[Numbers, Numbers]:
+    """The keys in order, and where each one was. Equal keys keep their order."""
+    place_bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + place_bits >= 64:
+        places = np.argsort(keys, kind="stable")
+        return keys[places], places
+    # Sorting values is several times faster than sorting indices.
+    places = np.arange(len(keys))
+    keys = keys << place_bits
+    keys |= places
+    keys.sort()
+    np.bitwise_and(keys, (1 << place_bits) - 1, out=places)
+    keys >>= place_bits
+    return keys, places

@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.errors import LanguageModelError
+from wfst_asr.jit import kernel
 
 # <s> at the start of a history, and </s> when predicted. Its unigram holds the probability of
 # the one and the back-off of the other.
 BOUNDARY = 0
 
 MAX_ORDER = 32
+
+Nodes = NDArray[np.int32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,8 @@ class NGramTrie:
             and (histories[1:] >= 0).all()
             and (histories < np.arange(len(words))).all()
             and ((words >= 0) & (words < self.num_words)).all()
-            and (np.diff(self._keys(histories, words)) > 0).all()
+            and (histories[1:] >= histories[:-1]).all()
+            and ((histories[1:] > histories[:-1]) | (words[1:] > words[:-1])).all()
         ):
             raise LanguageModelError("the n-grams do not form a sorted trie")
         if len(self.levels) > MAX_ORDER:
@@ -66,19 +70,64 @@ class NGramTrie:
         """For each node, the longest shorter n-gram that it ends with."""
         if self.known_suffixes is not None:
             return self.known_suffixes
-        keys = self._keys(self.histories, self.words)
         suffixes = np.zeros(len(self), np.int32)
+        children = self._children()
         for level in self.levels[1:]:
-            nodes = np.arange(level.start, level.stop)
-            histories = self.histories[level]
-            # A pruned model may lack the next shorter n-gram. At worst the unigram is found.
-            while len(nodes):
-                histories = suffixes[histories]
-                wanted = self._keys(histories, self.words[nodes])
-                suffixes[nodes] = found = keys[: level.start].searchsorted(wanted)
-                missing = keys[found] != wanted
-                nodes, histories = nodes[missing], histories[missing]
+            shorter = suffixes[self.histories[level]]
+            _extend(children, self.words, suffixes, shorter, self.words[level], suffixes[level])
         return suffixes
 
-    def _keys(self, histories: NDArray[np.int32], words: NDArray[np.int32]) -> NDArray[np.int64]:
-        return histories.astype(np.int64) * self.num_words + words
+    def extend(self, nodes: Nodes, words: Nodes) -> Nodes:
+        """The longest n-gram that each node, followed by its word, ends with."""
+        nodes, words = (np.ascontiguousarray(array, np.int32) for array in (nodes, words))
+        if nodes.shape != words.shape or not (
+            ((nodes >= 0) & (nodes < len(self)) & (words >= 0) & (words < self.num_words)).all()
+        ):
+            raise LanguageModelError("a history or a word is not in the model")
+        found = np.empty_like(nodes)
+        _extend(self._children(), self.words, self.suffixes, nodes, words, found)
+        return found
+
+    def rows(self) -> list[Nodes]:
+        """For each order, its n-grams as rows of words."""
+        tables = [self.words[self.levels[0], None]]
+        for below, level in pairwise(self.levels):
+            prefixes = tables[-1].take(self.histories[level] - below.start, axis=0)
+            tables.append(np.column_stack((prefixes, self.words[level])))
+        return tables
+
+    def _children(self) -> Nodes:
+        """Node i's children are the nodes from entry i up to entry i + 1."""
+        children = np.full(len(self) + 1, len(self), np.int32)
+        _find_children(self.histories, children)
+        return children
+
+
+@kernel
+def _find_children(histories: Nodes, children: Nodes) -> None:
+    parent = 0
+    for node in range(1, len(histories)):
+        while parent <= histories[node]:
+            children[parent] = node
+            parent += 1
+
+
+@kernel
+def _extend(
+    children: Nodes, words: Nodes, suffixes: Nodes, nodes: Nodes, following: Nodes, found: Nodes
+) -> None:
+    for i in range(len(nodes)):
+        node, word = nodes[i], following[i]
+        # A pruned model may lack the next shorter n-gram. At worst the unigram is found.
+        found[i] = word + 1
+        while node > 0:
+            low = children[node]
+            size = children[node + 1] - low
+            while size > 1:
+                half = size >> 1
+                low += half * (words[low + half] <= word)
+                size -= half
+            if size == 1 and words[low] == word:
+                found[i] = low
+                break
+            node = suffixes[node]

@@ -1,0 +1,80 @@
+"""Telling the kinds of n-gram file apart, and keeping converted ones in the cache."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wfst_asr.errors import FileError, LanguageModelError
+from wfst_asr.lm import sphinx
+from wfst_asr.lm.arpa_reading import read_arpa
+from wfst_asr.lm.mixing import merge_words
+from wfst_asr.lm.model import NGramModel
+from wfst_asr.lm.streams import reading
+from wfst_asr.lm.trie import NGramTrie
+from wfst_asr.storage import StrPath, cache_folder, open_archive, save_archive
+
+Named = tuple[list[str], NGramModel]
+
+_CACHE_KIND, _CACHE_VERSION = "converted language model", 1
+_CACHE_ABOVE_BYTES = 4 << 20
+_OTHER_FORMATS = {
+    b"Darpa Trigram LM": "Sphinx's old DMP format; convert it with pocketsphinx_lm_convert",
+    b"mmap lm ": "KenLM's binary format; give the ARPA file that it was built from",
+}
+
+
+def read_ngrams(path: StrPath) -> Named | None:
+    """The words and model of an ARPA or Sphinx file, or None for an archive of ours."""
+    try:
+        with reading(path) as stream:
+            head = stream.peek(32)[:32]
+            if head.startswith(b"PK\x03\x04"):
+                return None
+            if head.startswith(sphinx.MAGIC):
+                return _read_sphinx(stream.read())
+            for magic, description in _OTHER_FORMATS.items():
+                if magic in head:
+                    raise LanguageModelError(f"this is in {description}")
+            return _in_one_case(*read_arpa(stream, path))
+    except LanguageModelError as error:
+        error.path = path
+        raise
+
+
+def to_arrays(model: NGramModel) -> dict[str, NDArray[Any]]:
+    return {
+        "histories": model.trie.histories,
+        "words": model.trie.words,
+        "costs": model.costs,
+        "backoff_costs": model.backoff_costs,
+    }
+
+
+def from_arrays(arrays: Mapping[str, NDArray[Any]]) -> NGramModel:
+    trie = NGramTrie(arrays["histories"], arrays["words"])
+    return NGramModel(trie, arrays["costs"], arrays["backoff_costs"])
+
+
+def _read_sphinx(content: bytes) -> Named:
+    """Turning a large trie around takes a second, so the result is kept."""
+    if len(content) < _CACHE_ABOVE_BYTES:
+        return _in_one_case(*sphinx.read_sphinx(content))
+    name = f"{hashlib.sha256(content).hexdigest()[:32]}-{_CACHE_VERSION}.lm"
+    path = cache_folder() / "language-models" / name
+    with suppress(FileError), open_archive(path, _CACHE_KIND, _CACHE_VERSION) as (fields, arrays):
+        return fields["words"], from_arrays(arrays)
+    words, model = _in_one_case(*sphinx.read_sphinx(content))
+    with suppress(OSError, FileError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save_archive(path, _CACHE_KIND, _CACHE_VERSION, {"words": words}, to_arrays(model))
+    return words, model
+
+
+def _in_one_case(words: list[str], model: NGramModel) -> Named:
+    labels: dict[str, int] = {}
+    merged = np.array([labels.setdefault(word, len(labels)) for word in words], np.int32)
+    return list(labels), model if len(labels) == len(words) else merge_words(model, merged)
