@@ -1,0 +1,162 @@
+"""Manifests: CSV, TSV and JSON Lines, with the column names that other tools use."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from wfst_asr.training.corpus.contents import locate, require_text
+from wfst_asr.training.corpus.problems import Place, Problems
+from wfst_asr.training.corpus.recording import Recording
+
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
+
+# Each field's names, best first, without case, spaces or underscores.
+_NAMES = {
+    "audio": "audio audiofilepath audiopath audiofile wavfilename wav path filepath file filename",
+    "text": "text transcript transcription sentence words wrd",
+    "speaker": "speaker speakerid spkid spk clientid",
+    "id": "id utteranceid uttid",
+    "start": "start offset starttime begin",
+    "end": "end endtime",
+    "duration": "duration",
+}
+_MAX_TITLE_LINES = 20
+
+Row = tuple[dict[str, str], Place]
+
+
+def read_manifest(path: Path, problems: Problems) -> list[Recording]:
+    recordings: list[Recording] = []
+    unnamed = []
+    for row, place in read_rows(path, problems):
+        if not row.get("audio"):
+            problems.add("the path of the audio is missing", place)
+            continue
+        # Common Voice keeps its audio in `clips`.
+        audio = locate(row["audio"], path.parent, path.parent / "clips", Path())
+        text = require_text(row.get("text", ""), row["audio"], place, problems)
+        if (times := _times(row, place, problems)) is None:
+            continue
+        if not row.get("id"):
+            unnamed.append((len(recordings), Path(row["audio"].replace("\\", "/"))))
+        key = row.get("id", "")
+        recordings.append(Recording(key, audio, text, row.get("speaker"), *times, place=place))
+
+    stems = Counter(name.stem for name in {name for _, name in unnamed})
+    uses = Counter(name for _, name in unnamed)
+    for index, name in unnamed:
+        key = name.stem if stems[name.stem] == 1 else name.as_posix().removesuffix(name.suffix)
+        if uses[name] > 1:
+            key += f"-{round(recordings[index].start * 1000):08d}"
+        recordings[index] = replace(recordings[index], id=key)
+    return recordings
+
+
+def _times(
+    row: dict[str, str], place: Place, problems: Problems
+) -> tuple[float, float | None] | None:
+    # A duration alone describes the file; it does not cut it.
+    wanted = ("start", "end") if row.get("end") or not row.get("start") else ("start", "duration")
+    times = {}
+    for name in filter(row.get, wanted):
+        if (value := problems.seconds(row[name], place)) is None:
+            return None
+        times[name] = value
+    start = times.get("start", 0.0)
+    return start, start + times["duration"] if "duration" in times else times.get("end")
+
+
+def read_rows(path: Path, problems: Problems) -> Iterator[Row]:
+    """The rows of a manifest, by our names for their fields."""
+    text = problems.text(path)
+    if text is not None:
+        is_json = text.lstrip().startswith(("{", "[")) or "json" in path.suffix.lower()
+        yield from (_json_rows if is_json else _table_rows)(text, path, problems)
+
+
+def _fields(names: Iterable[str]) -> dict[str, list[int]]:
+    """For each field, the positions that have its best name."""
+    plain = [re.sub(r"[\W_]", "", name.lower()) for name in names]
+    best = {f: next((n for n in ours.split() if n in plain), None) for f, ours in _NAMES.items()}
+    return {f: [i for i, n in enumerate(plain) if n == name] for f, name in best.items() if name}
+
+
+def _json_rows(text: str, path: Path, problems: Problems) -> Iterator[Row]:
+    """One object after another, alone or in an array, on as many lines as each takes."""
+    decoder, gap = json.JSONDecoder(parse_int=str, parse_float=str), re.compile(r"[\s,\[\]\ufeff]*")
+    position, counted, line = 0, 0, 1
+    while (position := gap.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        line, counted = line + text.count("\n", counted, position), position
+        place = Place(path, line)
+        try:
+            entry, position = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError) as error:
+            problems.add(f"this is not JSON: {getattr(error, 'msg', 'nested too deep')}", place)
+            position = text.find("\n", position) + 1 or len(text)
+            continue
+        values = list(entry.values()) if isinstance(entry, dict) else []
+        row = {field: values[at[0]] for field, at in _fields(entry if values else ()).items()}
+        if isinstance(row.get("audio"), dict):  # As Hugging Face's datasets write it.
+            row["audio"] = row["audio"].get("path")
+        row = {field: value for field, value in row.items() if value is not None}
+        if "text" not in row or not all(isinstance(value, str) for value in row.values()):
+            problems.add('expected an object such as {"audio": "a.wav", "text": "yes"}', place)
+        else:
+            yield {field: value.strip() for field, value in row.items()}, place
+
+
+def _cells(text: str, delimiter: str) -> Any:
+    # Tab-separated files, Common Voice's among them, do not escape the quotes of a sentence.
+    quoting: Any = csv.QUOTE_NONE if delimiter in "\t|" else csv.QUOTE_MINIMAL
+    return csv.reader(
+        io.StringIO(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True
+    )
+
+
+def find_header(text: str) -> tuple[int, str, list[str]] | None:
+    """The line number, delimiter and cells of the first line that names our columns."""
+    for number, line in enumerate(text.split("\n", _MAX_TITLE_LINES)[:_MAX_TITLE_LINES], 1):
+        for delimiter in "\t,;|":
+            cells: list[str] = next(_cells(line[:10_000], delimiter), [])
+            fields = _fields(cells)
+            if "text" in fields and ("audio" in fields or "id" in fields):
+                return number, delimiter, cells
+    return None
+
+
+def _table_rows(text: str, path: Path, problems: Problems) -> Iterator[Row]:
+    if (found := find_header(text)) is None:
+        problems.add("the first row must name the columns, as in: audio,text", Place(path, 1))
+        return
+    above, delimiter, header = found
+    fields = _fields(header)
+    for twice in (at for at in fields.values() if len(at) > 1):
+        problems.add(f"there are two columns {header[twice[0]]!r}", Place(path, above))
+    width = max(i for i, name in enumerate(header) if name.strip()) + 1
+    reader = _cells("".join(text.split("\n", above)[above:]), delimiter)
+    line = above + 1
+    try:
+        for cells in reader:
+            place, line = Place(path, line), above + reader.line_num + 1
+            if cells == header or not "".join(cells).strip():
+                continue
+            cells = [cell.strip().strip('"') for cell in cells] + [""] * (len(header) - len(cells))
+            row = {field: cells[at[0]] for field, at in fields.items()}
+            if any(cells[len(header) :]) or (width < len(header) and any(cells[width:])):
+                problems.add(f"too many cells; put text that has a {delimiter!r} in quotes", place)
+            elif re.search(
+                rf"\n.*\.(?i:wav|flac|mp3|ogg)\"?({re.escape(delimiter)}|$)", row["text"]
+            ):
+                problems.add("a quote is not closed, so this row runs into the next", place)
+            else:
+                for name in row.keys() & {"start", "end", "duration"} if delimiter == ";" else ():
+                    row[name] = row[name].replace(",", ".")
+                yield row, place
+    except csv.Error as error:
+        problems.add(f"{error}; is a quote not closed?", Place(path, line))
