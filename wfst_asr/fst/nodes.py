@@ -106,6 +106,14 @@ class NodeGraph:
             np.append(arcs["cost"], self.nodes["loop"][loops]),
         )
 
+    def silent_start(self, node: int | None) -> int:
+        """Where a search begins: a silent node of the caller's choice, or else `start`."""
+        if node is None:
+            return self.start
+        if not (0 <= node < len(self.nodes) and self.nodes["state"][node] < 0):
+            raise GraphError(f"a search starts at a silent node, and {node} is not one")
+        return node
+
     @property
     def num_nodes(self) -> int:
         return len(self.nodes)

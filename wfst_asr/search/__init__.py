@@ -3,12 +3,15 @@
 from wfst_asr.jit.scores import Scorer
 from wfst_asr.search.astar import Sentence, best_sentences
 from wfst_asr.search.decoder import BestPath, Decoder, Pruning, Searchable
+from wfst_asr.search.forward_backward import ForwardBackward, Posteriors
 from wfst_asr.search.matrix import MatrixScorer
 
 __all__ = [
     "BestPath",
     "Decoder",
+    "ForwardBackward",
     "MatrixScorer",
+    "Posteriors",
     "Pruning",
     "Scorer",
     "Searchable",

@@ -95,7 +95,7 @@ class Decoder:
         self._pruning: Pruning | None = None
         self.reset(pruning or Pruning())
 
-    def reset(self, pruning: Pruning | None = None) -> None:
+    def reset(self, pruning: Pruning | None = None, start: int | None = None) -> None:
         """Start again before the first frame, in the same memory."""
         if pruning is not None and pruning != self._pruning:
             self._pruning = pruning
@@ -106,7 +106,8 @@ class Decoder:
             )
         search = self._search.value
         search.progress[0] = (0.0, 0, 1, 0, 0, 1, 0)
-        search.tokens[0] = (self._graph.graph.start, 0.0, 0.0, NONE, EMPTY_HISTORY, 0, 0)
+        start = self._graph.graph.silent_start(start)
+        search.tokens[0] = (start, 0.0, 0.0, NONE, EMPTY_HISTORY, 0, 0)
         search.links[EMPTY_HISTORY] = (NONE, 0, NONE, 0.0, 0, np.inf)
         search.recent_links.fill(EMPTY_HISTORY)
         self._last_full = NONE

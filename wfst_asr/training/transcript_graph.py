@@ -89,7 +89,7 @@ class PhoneNetwork:
         is_filler = np.isin(model.phones, model.fillers)
         return np.where(is_filler[phone], table.independent[phone], in_context)
 
-    def states(self, model: AcousticModel) -> tuple[NDArray[np.int64], ...]:
+    def states(self, model: AcousticModel) -> tuple[NDArray[Any], ...]:
         """For each emitting node of `expand`: its phone here, its HMM, and its place in that."""
         hmms = self.hmms(model)
         phone, index = np.nonzero(model.hmms.states[hmms] >= 0)
@@ -145,7 +145,7 @@ class PhoneNetwork:
 class _End(NamedTuple):
     """A phone that ends a word or a silence, how it sounds to the next, and what that must be."""
 
-    index: int
+    row: int
     sound: int
     right: int | None
 
@@ -186,7 +186,7 @@ class _Builder:
         self.rows.append(
             (*context, Mark.FILLER, EPSILON, self._costs.silence, first or last, first, last)
         )
-        self.links += [(end.index, index) for end in before if end.right == silence]
+        self.links += [(end.row, index) for end in before if end.right == silence]
         return _End(index, silence, None)
 
     def _add_word(
@@ -214,6 +214,6 @@ class _Builder:
                 index = len(self.rows)
                 flags = (rank == 0 and not ends, begins and place == 0, closes and is_last)
                 self.rows.append((phone, position, left, right, *entry, *flags))
-                self.links += [(end.index, index) for end in previous if end.sound == left]
+                self.links += [(end.row, index) for end in previous if end.sound == left]
                 ends.append(_End(index, sounds[i], right))
         return ends
