@@ -7,11 +7,31 @@ from wfst_asr.errors import Error
 
 if TYPE_CHECKING:
     from wfst_asr.grammar import Grammar
+    from wfst_asr.lexicon import Lexicon
+    from wfst_asr.lm import LanguageModel
+    from wfst_asr.recognition import Model, Recognizer, Result, Stream
 
-__all__ = ["Error", "Grammar"]
+__all__ = [
+    "Error",
+    "Grammar",
+    "LanguageModel",
+    "Lexicon",
+    "Model",
+    "Recognizer",
+    "Result",
+    "Stream",
+]
 
-# Imported on first use, so that parsing text does not wait for numba.
-_PACKAGES = {"Grammar": "grammar"}
+# Imported on first use, so that parsing text does not wait for numpy.
+_PACKAGES = {
+    "Grammar": "grammar",
+    "LanguageModel": "lm",
+    "Lexicon": "lexicon",
+    "Model": "recognition",
+    "Recognizer": "recognition",
+    "Result": "recognition",
+    "Stream": "recognition",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -61,6 +61,13 @@ def read_text(path: StrPath) -> str:
         raise FileError("this is not UTF-8 text; save the file as UTF-8", path, line) from error
 
 
+def make_folder(path: StrPath) -> None:
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot make the folder: {error.strerror}", path) from error
+
+
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """A file that replaces `path` only once it is whole and on disk."""

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from wfst_asr.acoustic.checks import require, within
 from wfst_asr.acoustic.context import ContextTable
@@ -79,9 +79,9 @@ class AcousticModel:
     def gaussians(self) -> Gaussians:
         return Gaussians(self.mixtures)
 
-    def scorer(self, features: NDArray[np.float32]) -> GmmScorer:
+    def scorer(self, features: NDArray[np.float32], watched: ArrayLike = ()) -> GmmScorer:
         """What a decoder needs to search these frames."""
-        return GmmScorer(self.gaussians, features)
+        return GmmScorer(self.gaussians, features, watched)
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Fields and arrays for `storage.save_archive`."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from wfst_asr.acoustic.mixtures import Mixtures
 from wfst_asr.errors import UsageError
@@ -47,6 +47,7 @@ class _Block(NamedTuple):
     features: Floats  # (dimensions, WIDTH)
     peaks: Floats  # (codebooks, WIDTH): the largest log2 densities, summed over streams.
     densities: Floats  # Per codebook (streams, Gaussians, WIDTH), relative to the largest.
+    spare: Floats  # One vector.
 
 
 class Gaussians:
@@ -83,10 +84,17 @@ class Gaussians:
 
 
 class GmmScorer:
-    """The costs of a model's states for some frames, computed on demand. One thread at a time."""
+    """The costs of a model's states for some frames, computed on demand. One thread at a time.
 
-    def __init__(self, gaussians: Gaussians, features: Floats) -> None:
+    The `watched` states are scored in every frame that a search reaches, while their codebooks
+    are at hand, and kept in `watched_costs`: shape (frames, watched states).
+    """
+
+    def __init__(self, gaussians: Gaussians, features: Floats, watched: ArrayLike = ()) -> None:
         mixtures = gaussians.mixtures
+        self._watched = np.array(watched, np.int64).reshape(-1)
+        if ((self._watched < 0) | (self._watched >= mixtures.num_states)).any():
+            raise UsageError(f"the model's states are numbered below {mixtures.num_states}")
         self.num_states = mixtures.num_states
         self._parameters = gaussians._parameters
         self._block = Packed(
@@ -95,6 +103,7 @@ class GmmScorer:
                 lanes.empty(mixtures.dimension, WIDTH),
                 lanes.empty(mixtures.num_codebooks, WIDTH),
                 lanes.empty(self._parameters.value.constants.size, WIDTH),
+                lanes.empty(WIDTH),
             )
         )
         self.load(features)
@@ -108,6 +117,7 @@ class GmmScorer:
         if features.size and not -_MAX_FEATURE < features.min() <= features.max() < _MAX_FEATURE:
             raise UsageError("the features include NaN or huge values")
         self._features = features
+        self.watched_costs = np.empty((len(features), len(self._watched)), np.float32)
         self._block.value.first_frame.fill(-1)
 
     @property
@@ -115,25 +125,41 @@ class GmmScorer:
         return len(self._features)
 
     def bind(self, table: Packed[ScoreTable]) -> Closure:
-        return bind(_fill_table, self._parameters, self._block, self._features, table)
+        watch = (self._watched, self.watched_costs)
+        return bind(_fill_table, self._parameters, self._block, self._features, watch, table)
 
 
 @kernel
-def _fill_table(model: _Parameters, block: _Block, features: Floats, table: ScoreTable) -> None:
+def _fill_table(
+    model: _Parameters,
+    block: _Block,
+    features: Floats,
+    watch: tuple[Indices, Floats],
+    table: ScoreTable,
+) -> None:
     first, count = table.request[0], table.request[1]
+    watched, watched_costs = watch
+    extra = 0
     if block.first_frame[-1] != first:
         block.first_frame[-1] = first
+        extra = len(watched)
         for lane in range(WIDTH):
             frame = features[min(first + lane, len(features) - 1)]
             for i in range(len(frame)):
                 block.features[i, lane] = frame[i]
-    for i in range(count):
-        state = table.wanted[i]
+    for i in range(extra + count):
+        state = watched[i] if i < extra else np.int64(table.wanted[i - extra])
         codebook = model.state_codebooks[state]
         if block.first_frame[codebook] != first:
             block.first_frame[codebook] = first
             _evaluate_codebook(model, block, codebook)
-        lanes.store(table.costs, state * WIDTH, _state_costs(model, block, state, codebook))
+        costs = _state_costs(model, block, state, codebook)
+        if i < extra:
+            lanes.store(block.spare, 0, costs)
+            for lane in range(min(WIDTH, len(features) - first)):
+                watched_costs[first + lane, i] = block.spare[lane]
+        else:
+            lanes.store(table.costs, state * WIDTH, costs)
 
 
 @inline

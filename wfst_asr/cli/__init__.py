@@ -1,10 +1,14 @@
 """The `wfst-asr` command. Each subcommand is one thin module that imports its work lazily."""
 
+import logging
 import sys
 
 import typer
 
+from wfst_asr.cli.compile import compile_
+from wfst_asr.cli.listen import listen
 from wfst_asr.cli.parse import parse
+from wfst_asr.cli.recognize import recognize
 from wfst_asr.errors import Error
 
 app = typer.Typer(
@@ -14,15 +18,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(recognize)
+app.command()(listen)
 app.command()(parse)
-
-
-@app.callback()
-def _options() -> None:
-    pass
+app.command("compile")(compile_)
 
 
 def main() -> None:
+    notices = logging.getLogger("wfst_asr")
+    notices.addHandler(logging.StreamHandler())
+    notices.setLevel(logging.INFO)
     try:
         app(prog_name="wfst-asr")
     except Error as error:

@@ -21,6 +21,10 @@ class Activity(NamedTuple):
     audible: NDArray[np.int64]  # The frames near anything that rises above the background.
 
 
+def speech_threshold(floor: float, peak: float) -> float:
+    return max(floor + _SPEECH_SHARE * (peak - floor), peak - _SPEECH_RANGE)
+
+
 def find_speech(decibels: NDArray[np.float32]) -> Activity:
     count = len(decibels)
     ordered = np.sort(decibels)
@@ -28,7 +32,7 @@ def find_speech(decibels: NDArray[np.float32]) -> Activity:
     rise = float(ordered[max(count - _CLICK_FRAMES, count * 3 // 4)]) - floor
     if rise < LEAST_RISE:
         return Activity(np.zeros(count, bool), np.empty(0, np.int64))
-    speech = decibels > floor + max(_SPEECH_SHARE * rise, rise - _SPEECH_RANGE)
+    speech = decibels > speech_threshold(floor, floor + rise)
     audible = np.empty(count, np.int64)
     return Activity(speech, audible[: _list_near(decibels, floor + _AUDIBLE_SHARE * rise, audible)])
 

@@ -16,7 +16,7 @@ from wfst_asr.fst import EPSILON_SYMBOL
 
 
 class Role(IntEnum):
-    """A phone's part in L. Those past the word positions are taken without context."""
+    """A phone's part in L: a place in a word or in a hesitation, or one without any context."""
 
     INTERNAL = Position.INTERNAL
     BEGIN = Position.BEGIN
@@ -25,6 +25,9 @@ class Role(IntEnum):
     FILLER = 4
     ANY_BEGIN = 5
     ANY = 6
+    HESITATION_BEGIN = 7
+    HESITATION_END = 8
+    HESITATION_SINGLE = 9
 
 
 class Mark(IntEnum):
@@ -36,8 +39,23 @@ class Mark(IntEnum):
     FILLER = 3
 
 
-MARK_OF_ROLE = np.array(
-    [Mark.PHONE, Mark.WORD, Mark.PHONE, Mark.WORD, Mark.FILLER, Mark.WORD, Mark.PHONE]
+NO_POSITION = -1
+
+# For each role. A side that is not open meets its neighbour as if silence lay between them.
+TRAITS = np.array(
+    [
+        ("_I", Mark.PHONE, Position.INTERNAL, True, True),
+        ("_B", Mark.WORD, Position.BEGIN, True, True),
+        ("_E", Mark.PHONE, Position.END, True, True),
+        ("_S", Mark.WORD, Position.SINGLE, True, True),
+        ("", Mark.FILLER, NO_POSITION, False, False),
+        ("_anyB", Mark.WORD, NO_POSITION, False, False),
+        ("_any", Mark.PHONE, NO_POSITION, False, False),
+        ("_umB", Mark.FILLER, Position.BEGIN, False, True),
+        ("_umE", Mark.PHONE, Position.END, True, False),
+        ("_umS", Mark.FILLER, Position.SINGLE, False, False),
+    ],
+    [("suffix", "U5"), ("mark", "i8"), ("position", "i8"), ("open_left", "?"), ("open_right", "?")],
 )
 
 # C's input: an HMM as it is used. H's input: one of its states.
@@ -72,7 +90,7 @@ class Names:
         return self._table(list(words[1:]))
 
     def phones(self) -> list[str]:
-        suffixes = ["_I", "_B", "_E", "_S", "", "_anyB", "_any"]
+        suffixes = TRAITS["suffix"].tolist()
         return self._table([phone + suffix for phone in self.model.phones for suffix in suffixes])
 
     def units(self, units: NDArray[Any]) -> list[str]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from wfst_asr.acoustic import AcousticModel
 from wfst_asr.fst import EPSILON, Fst, NodeGraph, WordAcceptor, from_openfst, to_openfst
@@ -16,6 +17,7 @@ from wfst_asr.graph.hmm import build_h, loop_costs
 from wfst_asr.graph.lexicon import build_l
 from wfst_asr.graph.options import GraphCosts
 from wfst_asr.lexicon import Pronunciation
+from wfst_asr.storage import StrPath, atomic_write, make_folder
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,16 @@ class Stage:
     def to_pynini(self) -> OpenFst:
         return to_openfst(self.fst, self.input_symbols, self.output_symbols)
 
+    def save(self, folder: StrPath) -> None:
+        """Write NAME.fst in OpenFst's format, and its symbol tables also as text."""
+        files = {"fst": self.to_pynini().write_to_string()}
+        for suffix, symbols in (("isyms", self.input_symbols), ("osyms", self.output_symbols)):
+            files[suffix] = "".join(f"{s}\t{label}\n" for label, s in enumerate(symbols)).encode()
+        make_folder(folder)
+        for suffix, data in files.items():
+            with atomic_write(Path(folder) / f"{self.name}.{suffix}") as file:
+                file.write(data)
+
 
 def compile_graph(
     acceptor: WordAcceptor,
@@ -39,9 +51,11 @@ def compile_graph(
     model: AcousticModel,
     costs: GraphCosts,
     stages: list[Stage] | None = None,
+    *,
+    keep_epsilons: bool = False,
 ) -> DecodingGraph:
     """min(det(H ∘ C ∘ min(det(L ∘ G)))) with self-loops. Each machine is added to `stages`."""
-    g, num_auxiliaries = build_g(acceptor, costs.grammar_weight)
+    g, num_auxiliaries = build_g(acceptor, costs.grammar_weight, keep_epsilons)
     l, num_auxiliaries = build_l(acceptor.words, pronunciations, model, costs, num_auxiliaries)  # noqa: E741
     optimized = optimize(compose(to_openfst(l), to_openfst(g)))
     lg = from_openfst(optimized)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from wfst_asr.acoustic import AcousticModel
 from wfst_asr.fst import EPSILON, Fst, ragged_indices
 from wfst_asr.graph.alphabets import (
-    MARK_OF_ROLE,
+    NO_POSITION,
+    TRAITS,
     UNIT,
     Mark,
-    Role,
     first_auxiliary,
     split_phone_label,
 )
@@ -28,11 +28,13 @@ def build_c(lg: Fst, model: AcousticModel) -> tuple[Fst, NDArray[Any]]:
     table, auxiliary = model.context, first_auxiliary(model)
     silence = table.classes[model.phones.index(model.fillers[0])]
     phones, roles = split_phone_label(np.arange(auxiliary))
-    in_context = roles < Role.FILLER
-    classes = np.where(in_context, table.classes[phones], silence).astype(np.int64)
+    traits, classes = TRAITS[roles], table.classes[phones].astype(np.int64)
+    open_left, open_right = traits["open_left"], traits["open_right"]
+    open_left[_EDGE] = open_right[_EDGE] = False
 
     def state_after(left: NDArray[Any], phone: NDArray[Any]) -> NDArray[Any]:
-        return np.where(in_context[phone], classes[left], silence) * auxiliary + phone
+        touch = open_right[left] & open_left[phone]
+        return np.where(touch, classes[left], silence) * auxiliary + phone
 
     before, after = _neighbours(lg, auxiliary)
     is_phone = (after != _EDGE) & (after < auxiliary)
@@ -50,14 +52,13 @@ def build_c(lg: Fst, model: AcousticModel) -> tuple[Fst, NDArray[Any]]:
 
     reads = ~passes & (centre != _EDGE)
     left, centre, right = left[reads], centre[reads], right[reads]
-    phone, role = phones[centre], roles[centre]
+    phone, position = phones[centre], traits["position"][centre]
+    right = np.where(open_right[centre] & open_left[right], classes[right], silence)
     hmm = np.where(
-        in_context[centre],
-        table.hmms[role % Role.FILLER, phone, left, classes[right]],
-        table.independent[phone],
+        position == NO_POSITION, table.independent[phone], table.hmms[position, phone, left, right]
     )
     sizes = (len(model.hmms), len(model.phones), len(Mark))
-    keys = np.ravel_multi_index((hmm, phone, MARK_OF_ROLE[role]), sizes)
+    keys = np.ravel_multi_index((hmm, phone, traits["mark"][centre]), sizes)
     keys, unit = np.unique(keys, return_inverse=True)
     units = np.zeros(len(keys) + 1, UNIT)
     units["hmm"][1:], units["phone"][1:], units["mark"][1:] = np.unravel_index(keys, sizes)

@@ -52,11 +52,11 @@ class DecodingGraph:
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Fields and arrays for `storage.save_archive`."""
-        arrays = {f"graph.{name}": getattr(self.nodes, name) for name in _NODE_ARRAYS}
+        arrays = {name: getattr(self.nodes, name) for name in _NODE_ARRAYS}
         header = {"start": self.nodes.start, "words": self.words}
-        return header, {**arrays, "graph.hmm_states": self.hmm_states}
+        return header, {**arrays, "hmm_states": self.hmm_states}
 
     @classmethod
     def from_archive(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
-        nodes = NodeGraph(header["start"], *(arrays[f"graph.{name}"] for name in _NODE_ARRAYS))
-        return cls(nodes, tuple(header["words"]), arrays["graph.hmm_states"])
+        nodes = NodeGraph(header["start"], *(arrays[name] for name in _NODE_ARRAYS))
+        return cls(nodes, tuple(header["words"]), arrays["hmm_states"])

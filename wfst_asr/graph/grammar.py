@@ -9,30 +9,36 @@ from wfst_asr.graph.algorithms import DELTA, minimize
 _GROWTH_LIMIT, _SMALL = 4, 2000  # Determinization may give this many states: times, plus.
 
 
-def build_g(acceptor: WordAcceptor, weight: float) -> tuple[Fst, int]:
-    """G from words and disambiguation symbols to words, and how many such symbols it reads."""
-    pynini = require_pynini()
-    machine = to_openfst(acceptor.fst).rmepsilon(delta=DELTA)
+def build_g(acceptor: WordAcceptor, weight: float, keep_epsilons: bool) -> tuple[Fst, int]:
+    """G from words and disambiguation symbols to words, and how many such symbols it reads.
+
+    An n-gram model keeps its epsilons: without back-off arcs, every history would need every word.
+    """
+    fst = acceptor.fst if keep_epsilons else _simplified(acceptor.fst)
+    return _tell_apart(fst, len(acceptor.words), weight)
+
+
+def _simplified(fst: Fst) -> Fst:
+    machine = to_openfst(fst).rmepsilon(delta=DELTA)
     if machine.num_states() == 0:
         raise GraphError("the grammar has no sentence")
     limit = _GROWTH_LIMIT * machine.num_states() + _SMALL
     # Some legal grammars have no deterministic form, or one of exponential size.
-    deterministic = pynini.determinize(machine, delta=DELTA, nstate=limit)
-    if deterministic.num_states() < limit:
-        machine = deterministic
-    return _tell_apart(from_openfst(minimize(machine)), len(acceptor.words), weight)
+    deterministic = require_pynini().determinize(machine, delta=DELTA, nstate=limit)
+    return from_openfst(minimize(deterministic if deterministic.num_states() < limit else machine))
 
 
 def _tell_apart(fst: Fst, first_auxiliary: int, weight: float) -> tuple[Fst, int]:
-    """Scale the costs, and put #k before the k-th repeat of a word among a state's arcs."""
+    """Scale the costs, and give symbols to a state's epsilons and its repeats of a word."""
     sources = fst.sources()
-    order = np.lexsort((fst.arcs["ilabel"], sources))
-    arcs = fst.arcs.take(order)
+    arcs = fst.arcs.take(np.lexsort((fst.arcs["ilabel"], sources)))
     place = np.arange(len(arcs))
-    is_first = np.diff(sources, prepend=-1).astype(bool) | (
-        np.diff(arcs["ilabel"], prepend=-1) != 0
-    )
+    is_first = np.diff(sources * first_auxiliary + arcs["ilabel"], prepend=-1) != 0
     rank = place - np.maximum.accumulate(place * is_first)
+    is_epsilon = arcs["ilabel"] == EPSILON
+    for_epsilons = int(rank[is_epsilon].max(initial=-1)) + 1
+    arcs["ilabel"][is_epsilon] = first_auxiliary + rank[is_epsilon]
+    rank[is_epsilon] = 0
     repeats = np.flatnonzero(rank)
     detours = fst.num_states + np.arange(len(repeats))
     moved = sources.copy()
@@ -46,8 +52,8 @@ def _tell_apart(fst: Fst, first_auxiliary: int, weight: float) -> tuple[Fst, int
         finals,
         np.append(moved, sources[repeats]),
         np.append(arcs["target"], detours),
-        np.append(arcs["ilabel"], first_auxiliary + rank[repeats] - 1),
+        np.append(arcs["ilabel"], first_auxiliary + for_epsilons + rank[repeats] - 1),
         np.append(arcs["olabel"], nothing),
         np.append(weight * arcs["cost"], nothing),
     )
-    return result, int(rank.max(initial=0))
+    return result, for_epsilons + int(rank.max(initial=0))

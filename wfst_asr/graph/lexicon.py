@@ -12,8 +12,11 @@ from wfst_asr.graph.alphabets import Role, first_auxiliary, phone_label
 from wfst_asr.graph.options import GraphCosts
 from wfst_asr.lexicon import Pronunciation
 
-# "Uh", "um", "er", "erm" and "hmm", for models that have these phones.
-_HESITATIONS = [("AH",), ("AH", "M"), ("ER",), ("ER", "M"), ("HH", "M")]
+# "Uh", "er", "um" and "hmm", for models that have these phones.
+_HESITATIONS = [
+    *([(phone, Role.HESITATION_SINGLE)] for phone in ("AH", "ER")),
+    *([(phone, Role.HESITATION_BEGIN), ("M", Role.HESITATION_END)] for phone in ("AH", "HH")),
+]
 
 # After a word, fillers may come; after one of G's disambiguation symbols, they no longer may.
 _BETWEEN_WORDS, _BEFORE_WORD = 0, 1
@@ -52,12 +55,13 @@ def build_l(
             path.append(own + unused[entry.phones])
         paths.add_word(path, word, costs.word + costs.grammar_weight * entry.cost)
 
-    fillers = [((model.fillers[0],), costs.silence)]
-    fillers += [((noise,), costs.noise) for noise in model.fillers[1:]]
-    fillers += [(sound, costs.hesitation) for sound in _HESITATIONS if set(sound) <= set(labels)]
-    for phones, cost in fillers:
+    fillers = [([labels[model.fillers[0]] + Role.FILLER], costs.silence)]
+    fillers += [([labels[noise] + Role.FILLER], costs.noise) for noise in model.fillers[1:]]
+    for sound in _HESITATIONS:
+        if all(phone in labels for phone, _ in sound):
+            fillers.append(([labels[phone] + role for phone, role in sound], costs.hesitation))
+    for path, cost in fillers:
         if cost < inf:
-            path = [labels[phone] + Role.FILLER for phone in phones]
             paths.add(_BETWEEN_WORDS, _BETWEEN_WORDS, path, EPSILON, cost)
 
     for k in range(num_grammar_auxiliaries):

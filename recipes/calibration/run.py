@@ -1,0 +1,161 @@
+"""Fit the networks that turn a recognizer's evidence into confidence.
+
+    python recipes/calibration/run.py --corpus LibriSpeech/train-clean-5 --out DIR
+
+writes DIR/english.calibration and DIR/general.calibration, which ship in wfst_asr/recognition, and
+DIR/results.json, measured on a fifth of the trials that a second fit did not see.
+"""
+
+import argparse
+import json
+import sys
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from rich.progress import track
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+from trials import RATE, Reading, Studio
+
+from wfst_asr import Error, Grammar, LanguageModel, Model, Recognizer
+from wfst_asr.acoustic import ContextTable
+from wfst_asr.graph import compile_graph
+from wfst_asr.lexicon import pronounce
+from wfst_asr.recognition.calibration import Calibration, Network
+from wfst_asr.recognition.evidence import SENTENCE_COLUMNS, WORD_COLUMNS, Evidence
+from wfst_asr.recognition.verdict import shared_words
+from wfst_asr.training.corpus import Corpus
+from wfst_asr.training.download import download
+
+URL = "https://www.openslr.org/resources/31/train-clean-5.tar.gz"
+
+THRESHOLD = 0.12
+COMMON_WORDS = 300
+MODEL_BOUND = {"cost", "states", "hurry", "dwell"}  # Measures that other models scale otherwise.
+
+
+def align(corpus):
+    readings = []
+    for recording in track(corpus[::2], "aligning"):
+        audio = recording.audio()
+        grammar = Grammar.from_phrases([" ".join(recording.words)])
+        result = Recognizer(grammar, min_confidence=0).recognize(audio)
+        if result.accepted:
+            spans = [(round(word.start * RATE), round(word.end * RATE)) for word in result.words]
+            samples = audio.samples.astype(np.int16)
+            readings.append(Reading(recording.speaker, samples, list(recording.words), spans))
+    return readings
+
+
+def with_common_words(model):
+    lm = LanguageModel.load("en-us")
+    unigrams = slice(*lm.automaton.offsets[:2])
+    ranked = lm.automaton.words[unigrams][np.argsort(lm.automaton.costs[unigrams])]
+    acceptor = Grammar.from_phrases([lm.words[w] for w in ranked[:COMMON_WORDS]]).acceptor()
+    vocabulary = pronounce(acceptor.words[1:], model.lexicon, phones=model.acoustic.phones)
+    graph = compile_graph(acceptor, vocabulary.pronunciations, model.acoustic, model.costs)
+    return replace(model, calibration=replace(model.calibration, common_words=graph))
+
+
+def without_context(model):
+    """A monophone model, to stand for the weaker ones that users bring."""
+    independent = model.acoustic.context.independent
+    hmms = np.tile(independent[:, None, None], (4, 1, 1, 1))
+    return Model(replace(model.acoustic, context=ContextTable(hmms, 0 * independent, independent)))
+
+
+def examine(model, grammar, takes):
+    """For each take with a result: its evidence, whether it is right, and whether each word is."""
+    recognizer = Recognizer(grammar, model=model)
+    for samples, spoken in takes:
+        hearing = recognizer.examine(samples, RATE)
+        if hearing and hearing.evidence:
+            heard = hearing.readings[0].words
+            right = np.isin(np.arange(len(heard)), shared_words(heard, spoken))
+            yield hearing.evidence, heard == spoken, right
+
+
+def fit_network(inputs, labels, columns, blind):
+    """Several small fits side by side in one layer, which averages their log odds."""
+    lowest, highest = np.quantile(inputs, [0.001, 0.999], axis=0)
+    inputs = inputs.clip(lowest, highest)
+    mean, spread = inputs.mean(axis=0), inputs.std(axis=0)
+    scale = np.array([name not in blind for name in columns]) * (spread > 0) / (spread + 1e-6)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fits = [
+            MLPClassifier(
+                [12], alpha=0.1, learning_rate_init=0.005, max_iter=80, random_state=seed
+            ).fit((inputs - mean) * scale, labels)
+            for seed in range(4)
+        ]
+    hidden = scale[:, None] * np.hstack([fit.coefs_[0] for fit in fits])
+    return Network(
+        lowest,
+        highest,
+        hidden,
+        np.hstack([fit.intercepts_[0] for fit in fits]) - mean @ hidden,
+        np.vstack([fit.coefs_[1] for fit in fits])[:, 0] / len(fits),
+        np.array(np.mean([fit.intercepts_[1] for fit in fits])),
+    )
+
+
+def stack(examples):
+    evidence, sentences, words = zip(*examples, strict=True)
+    inputs = Evidence(
+        np.array([e.sentence for e in evidence]), np.vstack([e.words for e in evidence])
+    )
+    return inputs, np.array(sentences), np.concatenate(words)
+
+
+def fit(examples, blind=()):
+    inputs, sentences, words = stack(examples)
+    return Calibration(
+        fit_network(inputs.sentence, sentences, SENTENCE_COLUMNS, blind),
+        fit_network(inputs.words, words, WORD_COLUMNS, blind),
+        THRESHOLD,
+    )
+
+
+def held_out(examples):
+    split = len(examples) * 4 // 5
+    inputs, sentences, _ = stack(examples[split:])
+    confidence = fit(examples[:split]).sentence(inputs.sentence)
+    return {
+        "examples": len(examples),
+        "right_accepted": round(float(np.mean(confidence[sentences] >= THRESHOLD)), 3),
+        "wrong_accepted": round(float(np.mean(confidence[~sentences] >= THRESHOLD)), 3),
+        "brier_score": round(float(np.mean((confidence - sentences) ** 2)), 3),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--corpus", type=Path, help="read speech at 16 kHz (default: download it)")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--trials", type=int, default=600)
+    options = parser.parse_args()
+
+    studio = Studio(align(Corpus.load(options.corpus or download(URL))), seed=0)
+    english = with_common_words(Model.load())
+    others = [Model(english.acoustic), without_context(english)]
+    own, general = [], []
+    for number in track(range(options.trials), "trials"):
+        grammar, takes = studio.trial()
+        own += examine(english, grammar, takes)
+        if number % 4 < len(others):
+            general += examine(others[number % 4], grammar, takes)
+
+    options.out.mkdir(parents=True, exist_ok=True)
+    calibration = replace(fit(own), common_words=english.calibration.common_words)
+    calibration.save(options.out / "english.calibration")
+    fit(general, MODEL_BOUND).save(options.out / "general.calibration")
+    (options.out / "results.json").write_text(json.dumps(held_out(own), indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Error as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,8 @@
+"""The embedding interface: recognizers, streams and their results."""
+
+from wfst_asr.recognition.models import Model
+from wfst_asr.recognition.recognizer import Recognizer
+from wfst_asr.recognition.result import Alternative, Result, Word
+from wfst_asr.recognition.stream import Stream
+
+__all__ = ["Alternative", "Model", "Recognizer", "Result", "Stream", "Word"]

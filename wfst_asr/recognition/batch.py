@@ -1,0 +1,43 @@
+"""Running one function over many recordings on all cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from wfst_asr.errors import Error, UsageError
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(
+    function: Callable[[Item], Outcome], items: Iterable[Item], threads: int | None = None
+) -> Iterator[Outcome | Error]:
+    """Outcomes in the items' order. A bad item gives its error in place of one."""
+    if threads is not None and threads < 1:
+        raise UsageError(f"there must be at least one thread, not {threads}")
+
+    def attempt(item: Item) -> Outcome | Error:
+        try:
+            return function(item)
+        except Error as error:
+            return error
+
+    threads = threads or available_cores()
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Outcome | Error]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(attempt, item))
+            if len(pending) > 4 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

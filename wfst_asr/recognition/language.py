@@ -1,0 +1,52 @@
+"""What may be said, compiled: a decoding graph, and the meaning of its sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from wfst_asr.errors import GraphError
+from wfst_asr.fst import ANY_SPEECH
+from wfst_asr.grammar import Grammar, Match
+from wfst_asr.graph import DecodingGraph
+from wfst_asr.search import Searchable
+
+if TYPE_CHECKING:
+    from wfst_asr.lm import LanguageModel
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    source: Grammar | LanguageModel
+    graph: DecodingGraph
+    guessed: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    left_out: tuple[str, ...] = ()
+    # Under a grammar of few words: those words in any number and order. See `evidence`.
+    word_loop: DecodingGraph | None = None
+    # Under a language model: what its costs are multiplied by.
+    weight: float = 0.0
+
+    @cached_property
+    def searchable(self) -> Searchable:
+        return Searchable(self.graph.nodes)
+
+    @cached_property
+    def searchable_loop(self) -> Searchable | None:
+        return self.word_loop and Searchable(self.word_loop.nodes)
+
+    def spell(self, labels: Sequence[int]) -> list[str]:
+        return [self.graph.words[label] for label in labels]
+
+    def text(self, labels: Sequence[int]) -> str:
+        return " ".join(word for word in self.spell(labels) if word != ANY_SPEECH)
+
+    def meaning(self, labels: Sequence[int]) -> Match:
+        words = self.spell(labels)
+        if not isinstance(self.source, Grammar):
+            return Match(slots={}, tags=(), value=self.text(labels))
+        match = self.source.parse_words(words)
+        if match is None:
+            raise GraphError(f"the graph has {' '.join(words)!r}, which its grammar does not")
+        return match

@@ -1,0 +1,38 @@
+"""The word lattice that users see."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wfst_asr.fst import Fst, to_openfst
+from wfst_asr.fst.openfst import OpenFst
+from wfst_asr.search import best_sentences
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """An acyclic acceptor over `words`. A path costs as much as its sentence is worse than the best.
+
+    Costs are unscaled natural logarithms, acoustic and graph costs together.
+    """
+
+    fst: Fst
+    words: tuple[str, ...]
+
+    @classmethod
+    def over(cls, fst: Fst, words: tuple[str, ...]) -> "Lattice":
+        """Keeps only the words that occur."""
+        used, labels = np.unique(np.append(0, fst.arcs["olabel"]), return_inverse=True)
+        arcs = fst.arcs.copy()
+        arcs["ilabel"] = arcs["olabel"] = labels[1:]
+        return cls(replace(fst, arcs=arcs), tuple(words[label] for label in used))
+
+    def best(self, count: int) -> list[tuple[str, float]]:
+        """The cheapest distinct sentences with their costs."""
+        return [
+            (" ".join(self.words[word] for word in words), cost)
+            for words, cost in best_sentences(self.fst, count)
+        ]
+
+    def to_pynini(self) -> OpenFst:
+        return to_openfst(self.fst, self.words, self.words)

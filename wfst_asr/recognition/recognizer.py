@@ -1,0 +1,218 @@
+"""The recognizer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+from wfst_asr.acoustic import AcousticModel
+from wfst_asr.errors import Error, UsageError
+from wfst_asr.frontend import Audio, AudioSource, open_audio, read_audio
+from wfst_asr.frontend.audio import FULL_SCALE
+from wfst_asr.grammar import Grammar
+from wfst_asr.graph import GraphCosts, Stage
+from wfst_asr.lexicon import Lexicon
+from wfst_asr.recognition.compiling import compile_grammar, compile_language_model
+from wfst_asr.recognition.decoding import Decoded, UtteranceSearch
+from wfst_asr.recognition.language import Language
+from wfst_asr.recognition.lattice import Lattice
+from wfst_asr.recognition.live import LiveSearch
+from wfst_asr.recognition.models import Model
+from wfst_asr.recognition.result import Result
+from wfst_asr.recognition.settings import Settings
+from wfst_asr.recognition.stream import END_SILENCE, MAX_UTTERANCE, Stream
+from wfst_asr.recognition.verdict import Hearing, hear, judge
+from wfst_asr.storage import StrPath
+
+if TYPE_CHECKING:
+    from wfst_asr.lm import LanguageModel
+
+
+class Recognizer:
+    """Turns speech into the words and slots of one grammar or language model.
+
+    It is immutable: one recognizer serves any number of threads and streams.
+
+    Args:
+        language: A built-in name such as "pin:4", a grammar's path, a `Grammar` or a
+            `LanguageModel`.
+        model: A model folder or a loaded `Model`. The default is US English.
+        lexicon: A file, or a mapping such as {"latte": "L AA T EY"}, laid over the model's.
+        strict: Refuse a grammar's unknown words instead of guessing how they sound.
+        min_confidence: Reject what is less sure than this; 0 rejects nothing.
+        alternatives: How many of the best sentences a result lists.
+        beam, max_active: How much of the search survives each frame.
+        lm_weight: How much the costs of the grammar or language model count.
+        costs: All the costs that the graph adds, in place of the model's.
+        keep_stages: Keep G, L, C, H and their compositions in `stages`.
+    """
+
+    def __init__(
+        self,
+        language: Grammar | LanguageModel | StrPath,
+        *,
+        model: Model | AcousticModel | StrPath | None = None,
+        lexicon: Lexicon | Mapping[str, Any] | StrPath | None = None,
+        strict: bool = False,
+        min_confidence: float | None = None,
+        alternatives: int | None = None,
+        beam: float | None = None,
+        max_active: int | None = None,
+        lm_weight: float | None = None,
+        costs: GraphCosts | None = None,
+        keep_stages: bool = False,
+    ) -> None:
+        source = _resolve(language)
+        model = Model.load(model)
+        settings = Settings.default(model, isinstance(source, Grammar)).changed(
+            min_confidence=min_confidence,
+            alternatives=alternatives,
+            beam=beam,
+            max_active=max_active,
+        )
+        words = model.lexicon
+        if lexicon is not None:
+            words = words.overlay(
+                lexicon if isinstance(lexicon, Mapping) else Lexicon.load(lexicon)
+            )
+        costs = costs or model.costs
+        if lm_weight is not None:
+            costs = replace(costs, grammar_weight=lm_weight)
+        stages: list[Stage] | None = [] if keep_stages else None
+        if isinstance(source, Grammar):
+            compiled = compile_grammar(source, model, words, costs, strict, stages)
+        else:
+            compiled = compile_language_model(source, model, words, costs, stages)
+        self._assemble(model, compiled, settings, stages or ())
+
+    def _assemble(
+        self, model: Model, language: Language, settings: Settings, stages: Iterable[Stage] = ()
+    ) -> Self:
+        self.model, self.settings, self._language = model, settings, language
+        self.stages = {stage.name: stage for stage in stages}
+        self._idle: list[UtteranceSearch] = []
+        return self
+
+    @classmethod
+    def load(cls, path: StrPath, **settings: Any) -> Self:
+        """Open what `save` wrote, with any changes that `with_settings` takes. Needs no pynini."""
+        from wfst_asr.recognition.saving import load
+
+        model, language, saved = load(path)
+        return cls.__new__(cls)._assemble(model, language, saved.changed(**settings))
+
+    def save(self, path: StrPath) -> None:
+        """Write one file with the graph, the acoustic model, the grammar and the settings."""
+        from wfst_asr.recognition.saving import save
+
+        save(path, self.model, self._language, self.settings)
+
+    def with_settings(self, **settings: Any) -> Self:
+        """The same graph with another `min_confidence`, `alternatives`, `beam` or `max_active`."""
+        changed = self.settings.changed(**settings)
+        return type(self).__new__(type(self))._assemble(self.model, self._language, changed)
+
+    @property
+    def language(self) -> Grammar | LanguageModel:
+        return self._language.source
+
+    @property
+    def guessed(self) -> dict[str, tuple[str, ...]]:
+        """The grammar's words whose pronunciations were guessed, with the guesses."""
+        return dict(self._language.guessed)
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """The language model's words that have no pronunciation, and so are never recognized."""
+        return self._language.left_out
+
+    def recognize(self, audio: AudioSource | Audio, sample_rate: float | None = None) -> Result:
+        """One utterance: a path, a binary file, or with `sample_rate` an array or 16-bit PCM."""
+        return judge(self._decode(audio, sample_rate), self.model, self._language, self.settings)
+
+    def recognize_many(
+        self,
+        recordings: Iterable[AudioSource | Audio],
+        sample_rate: float | None = None,
+        *,
+        threads: int | None = None,
+    ) -> Iterator[Result | Error]:
+        """Results in order, computed on all cores. A bad recording gives its error instead."""
+        from wfst_asr.recognition.batch import in_threads
+
+        return in_threads(lambda audio: self.recognize(audio, sample_rate), recordings, threads)
+
+    def utterances(
+        self,
+        audio: AudioSource,
+        sample_rate: float | None = None,
+        *,
+        end_silence: float | None = None,
+    ) -> Iterator[Result]:
+        """Divide a recording of any length at its pauses, and recognize each part."""
+        with open_audio(audio, sample_rate) as (blocks, rate):
+            stream = self.stream(rate, end_silence=end_silence)
+            for samples in blocks:
+                yield from stream.feed(samples / FULL_SCALE)
+        yield from stream.finish()
+
+    def stream(
+        self,
+        sample_rate: float = 16000,
+        *,
+        end_silence: float | None = None,
+        max_utterance: float = MAX_UTTERANCE,
+    ) -> Stream:
+        """Start on one source of live audio.
+
+        A pause of `end_silence` seconds ends a whole sentence. In the middle of one, the pause
+        must be two and a half times as long. No utterance outlasts `max_utterance` seconds.
+        """
+        return Stream(
+            self, sample_rate, END_SILENCE if end_silence is None else end_silence, max_utterance
+        )
+
+    def lattice(self, audio: AudioSource, sample_rate: float | None = None) -> Lattice | None:
+        """The sentences that come close to the best one, or None if there is none."""
+        lattice = self._decode(audio, sample_rate).lattice
+        return lattice and Lattice.over(lattice, self._language.graph.words)
+
+    def examine(self, audio: AudioSource, sample_rate: float | None = None) -> Hearing | None:
+        """The evidence behind a result's confidence, for fitting a calibration of one's own."""
+        decoded = self._decode(audio, sample_rate)
+        return decoded.paths and hear(decoded, self.model, self._language)
+
+    def _decode(self, audio: AudioSource | Audio, sample_rate: float | None) -> Decoded:
+        audio = audio if isinstance(audio, Audio) else read_audio(audio, sample_rate)
+        try:
+            search = self._idle.pop()
+        except IndexError:
+            search = UtteranceSearch(self.model, self._language, self.settings.pruning)
+        decoded = search(audio)
+        self._idle.append(search)
+        return decoded
+
+    def _live_search(self) -> LiveSearch:
+        return LiveSearch(self.model, self._language, self.settings.pruning)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_idle": []}
+
+    def __repr__(self) -> str:
+        return f"<Recognizer of {self.language!r}: {self._language.graph.nodes.num_nodes} nodes>"
+
+
+def _resolve(language: Any) -> Grammar | LanguageModel:
+    if isinstance(language, Grammar):
+        return language
+    if isinstance(language, str) or hasattr(language, "__fspath__"):
+        return Grammar.load(language)
+    from wfst_asr.lm import LanguageModel
+
+    if not isinstance(language, LanguageModel):
+        raise UsageError(
+            "a recognizer takes a built-in name, a grammar's path, a Grammar or a LanguageModel, "
+            f"not {type(language).__name__}; for a list, use Grammar.from_phrases"
+        )
+    return language

@@ -1,0 +1,49 @@
+"""What recognition returns."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+Status = Literal["accepted", "rejected", "incomplete", "no_speech"]
+
+
+@dataclass(frozen=True)
+class Word:
+    word: str
+    start: float  # Seconds of the input.
+    end: float
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Alternative:
+    text: str
+    slots: dict[str, Any]
+    value: Any
+    probability: float  # Among the alternatives of one result, these sum to one.
+
+
+@dataclass(frozen=True)
+class Result:
+    """One utterance. Unless it is accepted, it has no text, slots, tags, value or words.
+
+    `confidence` is the probability that the best sentence means what was said. `alternatives`
+    start with that sentence, even if it was rejected. `start` and `end` bound the sound heard.
+    """
+
+    status: Status
+    text: str = ""
+    slots: dict[str, Any] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    value: Any = None
+    confidence: float = 0.0
+    words: tuple[Word, ...] = ()
+    alternatives: tuple[Alternative, ...] = ()
+    start: float = 0.0
+    end: float = 0.0
+
+    @property
+    def accepted(self) -> bool:
+        return self.status == "accepted"
+
+    def to_json(self) -> dict[str, Any]:
+        return {"accepted": self.accepted, **asdict(self)}

@@ -1,0 +1,74 @@
+"""The file of a saved recognizer."""
+
+from dataclasses import asdict
+from typing import Any
+
+from numpy.typing import NDArray
+
+from wfst_asr.errors import GraphError
+from wfst_asr.grammar import Grammar
+from wfst_asr.graph import DecodingGraph
+from wfst_asr.recognition.language import Language
+from wfst_asr.recognition.models import Model
+from wfst_asr.recognition.settings import Settings
+from wfst_asr.storage import StrPath, open_archive, save_archive
+
+KIND, VERSION = "recognizer", 1
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def save(path: StrPath, model: Model, language: Language, settings: Settings) -> None:
+    fields: dict[str, Any] = {
+        "settings": asdict(settings),
+        "guessed": language.guessed,
+        "left_out": language.left_out,
+        "weight": language.weight,
+    }
+    parts: dict[str, Any] = {"model": model, "graph": language.graph, "loop": language.word_loop}
+    if isinstance(language.source, Grammar):
+        fields["grammar"] = language.source.to_json()
+    else:
+        parts["lm"] = language.source
+    arrays: Arrays = {}
+    for name, part in parts.items():
+        if part is not None:
+            fields[name], own = part.to_archive()
+            arrays |= {f"{name}/{key}": array for key, array in own.items()}
+    save_archive(path, KIND, VERSION, fields, arrays)
+
+
+def load(path: StrPath) -> tuple[Model, Language, Settings]:
+    with open_archive(path, KIND, VERSION) as (fields, arrays):
+
+        def part(name: str) -> tuple[Any, Arrays]:
+            own = {k.partition("/")[2]: a for k, a in arrays.items() if k.startswith(f"{name}/")}
+            return fields[name], own
+
+        def graph(name: str) -> DecodingGraph:
+            found = DecodingGraph.from_archive(*part(name))
+            phones, acoustic = found.hmm_states["phone"], model.acoustic
+            if not (
+                found.nodes.nodes["state"].max() < acoustic.mixtures.num_states
+                and 0 <= phones.min() <= phones.max() < len(acoustic.phones)
+            ):
+                raise GraphError("the graph does not fit the model")
+            return found
+
+        model = Model.from_archive(*part("model"))
+        source: Any
+        if "grammar" in fields:
+            source = Grammar.from_json(fields["grammar"])
+        else:
+            from wfst_asr.lm import LanguageModel
+
+            source = LanguageModel.from_archive(*part("lm"))
+        language = Language(
+            source,
+            graph("graph"),
+            {word: tuple(guesses) for word, guesses in fields["guessed"].items()},
+            tuple(fields["left_out"]),
+            graph("loop") if "loop" in fields else None,
+            float(fields["weight"]),
+        )
+        return model, language, Settings(**fields["settings"])
