@@ -12,7 +12,7 @@ from wfst_asr.errors import GraphError, LanguageModelError
 from wfst_asr.fst.backoff_step import step
 from wfst_asr.jit import kernel
 from wfst_asr.lm import NGramModel, NGramTrie, count_ngrams, kneser_ney, prune_by_gain
-from wfst_asr.lm.counting import _tally
+from wfst_asr.lm.assembly import sort_with_places
 
 small_texts = st.lists(st.lists(st.integers(1, 4), max_size=6), min_size=1, max_size=8)
 
@@ -105,11 +105,9 @@ def test_counted_suffixes_are_those_that_a_search_finds(sentences, order):
 
 
 @pytest.mark.parametrize("large", [9, 2**59, 2**60, 2**62])
-def test_keys_of_any_size_are_tallied(large):
-    keys = np.array([large, 3, large, 0])
-    distinct, places, counts = _tally(keys)
-    assert (distinct.tolist(), counts.tolist()) == ([0, 3, large], [1, 1, 2])
-    assert keys[places].tolist() == [0, 3, large, large]
+def test_keys_of_any_size_are_sorted(large):
+    keys, places = sort_with_places(np.array([large, 3, large, 0]))
+    assert (keys.tolist(), places.tolist()) == ([0, 3, large, large], [3, 1, 0, 2])
 
 
 @pytest.mark.parametrize("min_gain", [0.5, 3, math.inf])

@@ -31,6 +31,7 @@ from wfst_asr.storage import StrPath
 LOG10_OF_ZERO = -99
 # Rounding leaves some tools' certain events just above a probability of one.
 _MAX_LOG10 = 0.01
+_MAX_BACKOFF = 1000
 
 _COUNT = re.compile(r"ngram\s*([0-9]{1,9})\s*=\s*([0-9]{1,18})")
 _BATCH = 1 << 16
@@ -186,7 +187,7 @@ def _read_ngrams(
             if data[at] != NEWLINE:
                 backoff, at = _read_number(data, at)
                 at = skip_blanks(data, at)
-            if data[at] != NEWLINE or not backoff < 1e30:
+            if data[at] != NEWLINE or not backoff < _MAX_BACKOFF:
                 break
             costs[size], backoff_costs[size] = _cost(probability), _cost(backoff)
             lines[size] = cursor[1] + 1

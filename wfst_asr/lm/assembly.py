@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from wfst_asr.errors import LanguageModelError
 from wfst_asr.fst import EPSILON_SYMBOL
-from wfst_asr.lm.counting import sort_with_places
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.lm.trie import BOUNDARY, NGramTrie, Nodes
 from wfst_asr.lm.words import END, START, UNKNOWN, fold
@@ -124,3 +123,19 @@ def _check_distinct(
         error = RepeatedNGramError(f"a {order}-gram is listed twice; remove one of the two")
         error.order, error.row = order, int(np.flatnonzero(kept)[repeats.min()])
         raise error
+
+
+def sort_with_places(keys: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The keys in order, and where each one was. Equal keys keep their order."""
+    place_bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + place_bits >= 64:
+        places = np.argsort(keys, kind="stable")
+        return keys[places], places
+    # Sorting values is several times faster than sorting indices.
+    places = np.arange(len(keys))
+    keys = keys << place_bits
+    keys |= places
+    keys.sort()
+    np.bitwise_and(keys, (1 << place_bits) - 1, out=places)
+    keys >>= place_bits
+    return keys, places

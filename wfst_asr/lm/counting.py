@@ -1,4 +1,4 @@
-"""Counting n-grams, with one sort for each order."""
+"""Counting n-grams, in time and memory proportional to the text."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wfst_asr.errors import LanguageModelError
-from wfst_asr.lm.trie import BOUNDARY, MAX_ORDER, NGramTrie
+from wfst_asr.jit import kernel
+from wfst_asr.lm.trie import BOUNDARY, MAX_ORDER, NGramTrie, Nodes
 
-Numbers = NDArray[np.int64]
+MAX_TOKENS = 1_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,50 +32,80 @@ def count_ngrams(text: ArrayLike, order: int, num_words: int) -> NGramCounts:
     if text[-1] != BOUNDARY:
         raise LanguageModelError("the last sentence does not end with the boundary")
 
-    tokens = np.insert(text.astype(np.int32), 0, BOUNDARY)
-    histories = [np.array([-1]), np.zeros(num_words, np.int64)]
+    if len(text) > MAX_TOKENS:
+        raise LanguageModelError(f"the text is above the limit of {MAX_TOKENS:,} words")
+
+    # The node of the n-gram of the current order that ends at each place. It is negative where that
+    # cannot grow: inverted after the end of a sentence, and -1 where there is none.
+    node_at = np.empty(len(text) + 1, np.int32)
+    node_at[0], node_at[1:] = BOUNDARY, text
+    occurrences = np.bincount(node_at[1:], minlength=num_words)
+    bounds = np.append(0, np.cumsum(occurrences))
+    places, before = np.empty(len(text), np.int32), np.empty(len(text), np.int32)
+    _sort_places(node_at, bounds.copy(), places)
+    node_at += 1
+
+    histories = [np.array([-1]), np.zeros(num_words, np.int32)]
     words = [np.array([BOUNDARY]), np.arange(num_words)]
-    counts = [np.array([len(text)]), np.bincount(tokens[1:], minlength=num_words)]
+    counts = [np.array([len(text)]), occurrences]
     suffixes = [np.zeros(1 + num_words, np.int32)]
-    # The node of the longest n-gram so far that ends at each token, and the tokens where it grows.
-    node_at = tokens + np.int32(1)
-    ends = np.arange(1, len(tokens))
     for _ in range(1, order):
-        following = tokens[ends]
-        keys, places, occurrences = _tally(
-            node_at[ends - 1].astype(np.int64) * num_words + following
-        )
-        ends_by_key = ends[places]
-        suffixes.append(node_at[ends_by_key[np.cumsum(occurrences) - 1]])
-        nodes = np.arange(len(keys), dtype=np.int32) + sum(map(len, words))
-        node_at[ends_by_key] = nodes.repeat(occurrences)
-        history, word = np.divmod(keys, num_words)
-        histories.append(history)
-        words.append(word)
-        counts.append(occurrences)
-        ends = ends[following != BOUNDARY] + 1
+        first = sum(map(len, words))
+        # For each history, the last word seen after it, and how many distinct ones there were.
+        children = np.full((first, 2), (-1, 0), np.int32)
+        _count_children(bounds, places, node_at, before, children)
+        histories.append(np.arange(first, dtype=np.int32).repeat(children[:, 1]))
+        if first + len(histories[-1]) > np.iinfo(np.int32).max:
+            raise LanguageModelError("there are too many n-grams; lower the order")
+        children[:, 0], children[:, 1] = -1, np.cumsum(children[:, 1]) - children[:, 1] - 1
+        found = np.zeros((len(histories[-1]), 3), np.int32)
+        _fill_children(bounds, places, node_at, before, children, first, found)
+        node_at[0] = -1
+        for parts, column in zip((words, suffixes, counts), found.T, strict=True):
+            parts.append(column)
     columns = (np.concatenate(parts, dtype=np.int32) for parts in (histories, words, suffixes))
     return NGramCounts(NGramTrie(*columns), np.concatenate(counts))
 
 
-def _tally(keys: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-    """The distinct keys in order, the places of all keys in that order, and how many each has."""
-    keys, places = sort_with_places(keys)
-    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-    return keys[firsts], places, np.diff(firsts, append=len(keys))
+@kernel
+def _sort_places(tokens: Nodes, cursors: NDArray[np.int64], places: Nodes) -> None:
+    for place in range(1, len(tokens)):
+        places[cursors[tokens[place]]] = place
+        cursors[tokens[place]] += 1
 
 
-def sort_with_places(keys: Numbers) -> tuple[Numbers, Numbers]:
-    """The keys in order, and where each one was. Equal keys keep their order."""
-    place_bits = len(keys).bit_length()
-    if int(keys.max(initial=0)).bit_length() + place_bits >= 64:
-        places = np.argsort(keys, kind="stable")
-        return keys[places], places
-    # Sorting values is several times faster than sorting indices.
-    places = np.arange(len(keys))
-    keys = keys << place_bits
-    keys |= places
-    keys.sort()
-    np.bitwise_and(keys, (1 << place_bits) - 1, out=places)
-    keys >>= place_bits
-    return keys, places
+@kernel
+def _count_children(
+    bounds: NDArray[np.int64], places: Nodes, node_at: Nodes, before: Nodes, children: Nodes
+) -> None:
+    """Going through the text word by word meets each history's words in order, with no sort."""
+    for i in range(len(places)):
+        before[i] = node_at[places[i] - 1]
+    for word in range(len(bounds) - 1):
+        for i in range(bounds[word], bounds[word + 1]):
+            if before[i] >= 0:
+                children[before[i], 1] += children[before[i], 0] != word
+                children[before[i], 0] = word
+
+
+@kernel
+def _fill_children(
+    bounds: NDArray[np.int64],
+    places: Nodes,
+    node_at: Nodes,
+    before: Nodes,
+    children: Nodes,
+    first: int,
+    found: Nodes,
+) -> None:
+    """Give each n-gram its word, suffix and count. `children` has each history's latest row."""
+    for word in range(len(bounds) - 1):
+        for i in range(bounds[word], bounds[word + 1]):
+            history, shorter, node = before[i], node_at[places[i]], -1
+            if history >= 0:
+                row = children[history, 1] + (children[history, 0] != word)
+                children[history, 0], children[history, 1] = word, row
+                found[row, 0], found[row, 1] = word, max(shorter, ~shorter)
+                found[row, 2] += 1
+                node = ~(first + row) if word == BOUNDARY else first + row
+            node_at[places[i]] = node

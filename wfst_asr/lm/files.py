@@ -1,23 +1,27 @@
 """Telling the kinds of n-gram file apart, and keeping converted ones in the cache."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wfst_asr.errors import FileError, LanguageModelError
+from wfst_asr.errors import FileError, LanguageModelError, UsageError
 from wfst_asr.lm import sphinx
 from wfst_asr.lm.arpa_reading import read_arpa
+from wfst_asr.lm.arpa_writing import write_arpa
 from wfst_asr.lm.mixing import merge_words
 from wfst_asr.lm.model import NGramModel
-from wfst_asr.lm.streams import reading
+from wfst_asr.lm.streams import reading, writing
 from wfst_asr.lm.trie import NGramTrie
 from wfst_asr.storage import StrPath, cache_folder, open_archive, save_archive
 
 Named = tuple[list[str], NGramModel]
+
+ARCHIVE_SUFFIX = ".ngram"
 
 _CACHE_KIND, _CACHE_VERSION = "converted language model", 1
 _CACHE_ABOVE_BYTES = 4 << 20
@@ -43,6 +47,25 @@ def read_ngrams(path: StrPath) -> Named | None:
     except LanguageModelError as error:
         error.path = path
         raise
+
+
+def is_archive_name(path: StrPath, has_classes: bool) -> bool:
+    """Whether a model goes under this name as our archive, and not as ARPA."""
+    suffix = Path(path).suffix.lower()
+    if suffix in (".bin", ".dmp", ".fst", ".zip", ".zst"):
+        raise UsageError(
+            f"cannot write a {suffix} file; use .arpa, .arpa.gz or {ARCHIVE_SUFFIX}", path
+        )
+    if has_classes and suffix != ARCHIVE_SUFFIX:
+        raise UsageError(
+            f"an ARPA file cannot hold classes; end the name in {ARCHIVE_SUFFIX}", path
+        )
+    return suffix == ARCHIVE_SUFFIX
+
+
+def save_arpa(path: StrPath, words: Sequence[str], model: NGramModel) -> None:
+    with writing(path) as stream:
+        write_arpa(stream, words, model)
 
 
 def to_arrays(model: NGramModel) -> dict[str, NDArray[Any]]:

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.lm.counting import NGramCounts
-from wfst_asr.lm.model import NGramModel
+from wfst_asr.lm.model import NGramModel, renumbering
+from wfst_asr.lm.normalizing import history_probabilities, unlisted_mass, with_backoffs
 from wfst_asr.lm.trie import NGramTrie
 
 
@@ -12,27 +13,46 @@ def prune_by_gain(model: NGramModel, counted: NGramCounts, min_gain: float) -> N
     """Drop the n-grams that save less than `min_gain` in cost on the text they were counted in."""
     trie = model.trie
     backed_off = model.backoff_costs[trie.histories] + model.costs[trie.suffixes]
-    return restrict(model, counted.counts * (backed_off - model.costs) >= min_gain)
+    gains = counted.counts * (backed_off - model.costs).astype(np.float64)
+    return _subset(model, _with_dependents(trie, gains) >= min_gain)
 
 
-def restrict(model: NGramModel, keep: NDArray[np.bool_]) -> NGramModel:
-    """The unigrams and the chosen n-grams with their prefixes and suffixes, normalized again.
-
-    The model must itself have the suffix of each n-gram, as every estimated one does.
+def prune_by_entropy(model: NGramModel, threshold: float, max_ngrams: int | None) -> NGramModel:
+    """Stolcke's pruning: drop each n-gram whose loss alone would raise the model's perplexity on
+    its own sentences by less than the fraction `threshold`, and more until `max_ngrams` remain.
     """
     trie = model.trie
-    keep = keep.copy()
-    keep[: trie.num_words + 1] = True
-    for level in reversed(trie.levels):
-        keep[trie.histories[level][keep[level]]] = True
-        keep[trie.suffixes[level][keep[level]]] = True
-    histories = (np.cumsum(keep, dtype=np.int32) - 1)[trie.histories[keep]]
+    frequencies = history_probabilities(model)
+    losses = np.zeros(len(trie))
+    for level in trie.levels[1:]:
+        histories, costs = trie.histories[level], model.costs[level]
+        shorter = model.costs_after(trie.suffixes[histories], trie.words[level])
+        rest, shorter_rest = (unlisted_mass(histories, c)[histories] for c in (costs, shorter))
+        own = np.exp(-costs, dtype=np.float64)
+        new_backoffs = np.log((shorter_rest + np.exp(-shorter)) / (rest + own))
+        with np.errstate(invalid="ignore"):
+            change = np.where(own > 0, own * (new_backoffs + shorter - costs), 0)
+            change += rest * (new_backoffs - np.log(shorter_rest / rest))
+            losses[level] = np.fmax(frequencies[histories] * change, 0)
+    losses = _with_dependents(trie, losses)
+    keep = losses >= np.log1p(threshold)
+    if max_ngrams is not None and max_ngrams < len(trie):
+        # A stable sort puts an n-gram after its prefix and suffix, which are never worth less.
+        keep[np.argsort(-losses, kind="stable")[max(max_ngrams, trie.num_words + 1) :]] = False
+    return model if keep.all() else _subset(model, keep)
+
+
+def _with_dependents(trie: NGramTrie, worth: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Unigrams always stay, and the prefix and suffix of an n-gram stay as long as it does."""
+    for level in reversed(trie.levels[1:]):
+        own = worth[level].copy()
+        np.maximum.at(worth, trie.histories[level], own)
+        np.maximum.at(worth, trie.suffixes[level], own)
+    worth[: trie.num_words + 1] = np.inf
+    return worth
+
+
+def _subset(model: NGramModel, keep: NDArray[np.bool_]) -> NGramModel:
+    histories = renumbering(keep)[model.trie.histories[keep]]
     histories[0] = -1
-
-    def unlisted(costs: NDArray[np.float32]) -> NDArray[np.float64]:
-        listed = np.bincount(histories[1:], np.exp(-costs[1:], dtype=np.float64), len(histories))
-        return np.maximum(1 - listed, np.finfo(np.float32).eps)
-
-    costs = model.costs[keep]
-    backoff_costs = np.log(unlisted(model.costs[trie.suffixes[keep]]) / unlisted(costs))
-    return NGramModel(NGramTrie(histories, trie.words[keep]), costs, backoff_costs.astype("f4"))
+    return with_backoffs(NGramTrie(histories, model.trie.words[keep]), model.costs[keep])

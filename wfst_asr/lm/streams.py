@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import lzma
+import tarfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from wfst_asr.storage import StrPath, atomic_write
 
 _BLOCK_BYTES = 1 << 20
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError)
+_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, tarfile.TarError)
 
 NOT_UTF8 = "this is not UTF-8 text; save the file as UTF-8"
 
@@ -77,4 +78,4 @@ def writing(path: StrPath) -> Iterator[Any]:
 def _unreadable(error: Exception, path: StrPath, line: int | None = None) -> FileError:
     if isinstance(error, OSError) and error.strerror:
         return FileError(f"cannot read the file: {error.strerror}", path)
-    return FileError(f"the compressed file is cut short or damaged ({error})", path, line)
+    return FileError(f"the packed file is cut short or damaged ({error})", path, line)

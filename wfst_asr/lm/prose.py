@@ -1,0 +1,68 @@
+"""From a token as people write it to words and sentence ends."""
+
+import re
+import unicodedata
+from collections.abc import Container
+from functools import cache
+
+from wfst_asr.fst import EPSILON_SYMBOL
+from wfst_asr.lm.words import END, START, UNKNOWN, fold
+
+# Their full stop does not end a sentence.
+_TITLES = frozenset(
+    {"mr", "mrs", "ms", "messrs", "dr", "prof", "rev", "st", "mt", "capt", "col", "gen", "lt"}
+    | {"sgt", "hon", "jr", "sr", "mme", "mlle", "vs", "etc", "cf", "viz"}
+)
+_STOPS = ".!?\u2026\u3002\uff01\uff1f\u061f\u0964"
+
+
+def plain_words(token: str, known: Container[str] = ()) -> list[str]:
+    """A token of prepared text, in lower case. `END` stands for either end of a sentence."""
+    marks = {START: END, EPSILON_SYMBOL: UNKNOWN}
+    return [marks.get(word, word) for word in fold(token).split()]
+
+
+def prose_words(token: str, known: Container[str] = ()) -> list[str]:
+    """The words of a token, with `END` where a sentence ends.
+
+    Punctuation goes, except in numbers, in "p.m." and "don't", and in the known words.
+    """
+    folded = fold(token)
+    if folded.isalnum() or folded in known:
+        return [folded]
+    words: list[str] = []
+    for piece in _pieces().finditer(folded):
+        text = piece[0]
+        if piece.lastgroup == "stop":
+            before = words[-1] if words else ""
+            # "I." and "A." are far more often words than initials.
+            is_initial = len(before) == 1 and before not in "ia" and token[-2:-1].isupper()
+            if text != "." or not (before in _TITLES or is_initial):
+                words.append(END)
+        elif text in known:
+            words.append(text)
+        elif piece.lastgroup == "tag":
+            words.append(END if text in (START, END) else UNKNOWN)
+        else:
+            words += text.split("-")
+    return words
+
+
+def sentence_words(text: str, known: Container[str] = ()) -> list[str]:
+    """The words of text that counts as one sentence, whatever its punctuation."""
+    return [word for token in text.split() for word in prose_words(token, known) if word != END]
+
+
+@cache
+def _pieces() -> re.Pattern[str]:
+    # Accents and the vowel signs of Indic scripts are not among regular expressions' letters.
+    marks = "".join(c for c in map(chr, range(0x300, 0x3100)) if unicodedata.category(c)[0] == "M")
+    run = rf"(?: [^\W_] | [{marks}] )+"
+    return re.compile(
+        rf"""(?P<tag> </?[\w-]+> )
+        | (?: [^\W\d_] \. ){{2,}} (?!\w)
+        | (?: [$£€] (?=\d) )? {run} (?: (?: ['&-] | (?<=\d) [.,:/] (?=\d) ) {run} )*
+          (?: (?<=\d) % )?
+        | (?P<stop> [{_STOPS}]+ (?![0-9a-z]) )""",
+        re.VERBOSE,
+    )
