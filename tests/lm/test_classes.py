@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from wfst_asr import Error, Grammar
-from wfst_asr.cli.lm import lm
+from wfst_asr.cli import app
 from wfst_asr.fst import to_openfst
 from wfst_asr.lm import LanguageModel
 
@@ -133,7 +133,7 @@ def test_bad_classes_are_refused(classes, cause):
 
 def test_the_commands_work_together(model, tmp_path, monkeypatch):
     def run(line):
-        result = CliRunner().invoke(lm, line.split(), catch_exceptions=False)
+        result = CliRunner().invoke(app, ["lm", *line.split()], catch_exceptions=False)
         assert result.exit_code == 0, result.output
         return result.stdout
 

@@ -7,6 +7,7 @@ import typer
 
 from wfst_asr.cli.compile import compile_
 from wfst_asr.cli.listen import listen
+from wfst_asr.cli.lm import lm
 from wfst_asr.cli.parse import parse
 from wfst_asr.cli.recognize import recognize
 from wfst_asr.errors import Error
@@ -22,6 +23,7 @@ app.command()(recognize)
 app.command()(listen)
 app.command()(parse)
 app.command("compile")(compile_)
+app.add_typer(lm, name="lm")
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ def prune_by_gain(model: NGramModel, counted: NGramCounts, min_gain: float) -> N
     """Drop the n-grams that save less than `min_gain` in cost on the text they were counted in."""
     trie = model.trie
     backed_off = model.backoff_costs[trie.histories] + model.costs[trie.suffixes]
-    gains = counted.counts * (backed_off - model.costs).astype(np.float64)
+    gains = np.multiply(counted.counts, backed_off - model.costs, dtype=np.float64)
     return _subset(model, _with_dependents(trie, gains) >= min_gain)
 
 
