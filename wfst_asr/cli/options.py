@@ -59,7 +59,7 @@ def make_recognizer(
     recognizer = wfst_asr.Recognizer(
         wfst_asr.Grammar.load(grammar, rule=rule)
         if grammar is not None
-        else wfst_asr.LanguageModel.load(str(lm)),
+        else wfst_asr.LanguageModel.load(str(lm), read_grammar=wfst_asr.Grammar.from_json),
         **compiling,
         **settings,
     )

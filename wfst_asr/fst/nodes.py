@@ -129,7 +129,9 @@ def _ranges(first: NDArray[Any], end: NDArray[Any]) -> tuple[NDArray[Any], NDArr
 
 
 def _silent_depths(count: int, sources: NDArray[Any], targets: NDArray[Any]) -> NDArray[np.int64]:
-    """The longest run of epsilon arcs that ends in each state. `sources` is sorted."""
+    """A number for each state that every epsilon arc raises. `sources` is sorted."""
+    if (sources < targets).all():  # As in a lattice, whose chains are too long to walk in Python.
+        return np.arange(count)
     offsets = np.searchsorted(sources, np.arange(count + 1))
     waiting = np.bincount(targets, minlength=count)
     depths = np.zeros(count, np.int64)

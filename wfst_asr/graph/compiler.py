@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wfst_asr.acoustic import AcousticModel
+from wfst_asr.errors import GraphError
 from wfst_asr.fst import EPSILON, Fst, NodeGraph, WordAcceptor, from_openfst, to_openfst
 from wfst_asr.fst.openfst import OpenFst
 from wfst_asr.graph.algorithms import compose, optimize
@@ -20,6 +21,8 @@ from wfst_asr.lexicon import Pronunciation
 from wfst_asr.storage import StrPath, atomic_write, make_folder
 
 log = logging.getLogger(__name__)
+
+_SLOW_ARCS = 20_000  # From here on, compiling takes long enough to tell the user how it goes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +58,21 @@ def compile_graph(
     keep_epsilons: bool = False,
 ) -> DecodingGraph:
     """min(det(H ∘ C ∘ min(det(L ∘ G)))) with self-loops. Each machine is added to `stages`."""
+    report = log.info if acceptor.fst.num_arcs > _SLOW_ARCS else log.debug
     g, num_auxiliaries = build_g(acceptor, costs.grammar_weight, keep_epsilons)
     l, num_auxiliaries = build_l(acceptor.words, pronunciations, model, costs, num_auxiliaries)  # noqa: E741
     optimized = optimize(compose(to_openfst(l), to_openfst(g)))
     lg = from_openfst(optimized)
+    if lg.start < 0:
+        raise GraphError("no sentence can be pronounced")
+    report("L∘G has %d states; adding contexts", lg.num_states)
     c, units = build_c(lg, model)
     clg = compose(to_openfst(c), optimized)
+    report("C∘L∘G has %d states; adding HMMs", clg.num_states())
     h, states = build_h(units, model, num_auxiliaries)
     hclg = _without_auxiliaries(from_openfst(optimize(compose(to_openfst(h), clg))), len(states))
     nodes = NodeGraph.from_fst(hclg, states["state"], loop_costs(states, model))
-    log.debug("compiled %d nodes and %d arcs", nodes.num_nodes, nodes.num_arcs)
+    report("H∘C∘L∘G has %d nodes and %d arcs", nodes.num_nodes, nodes.num_arcs)
 
     if stages is not None:
         names = Names(model, num_auxiliaries)

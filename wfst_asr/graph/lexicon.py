@@ -31,7 +31,7 @@ def build_l(
 ) -> tuple[Fst, int]:
     """L from phones in their roles to words, and how many disambiguation symbols it reads.
 
-    G's symbols come first and pass through. The rest end homophones.
+    A word without pronunciations gets no path. G's symbols come first and pass through. The rest end homophones.
     """
     auxiliary = first_auxiliary(model)
     own = auxiliary + num_grammar_auxiliaries
@@ -39,10 +39,7 @@ def build_l(
     paths = _Paths()
 
     entries = [
-        (label, entry)
-        for label, word in enumerate(words)
-        if label != EPSILON and word != ANY_SPEECH
-        for entry in pronunciations[word]
+        (label, entry) for label, word in enumerate(words) for entry in pronunciations.get(word, ())
     ]
     totals = Counter(entry.phones for _, entry in entries)
     unused = totals.copy()

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wfst_asr.errors import UnknownWordsError
+from wfst_asr.errors import UnknownWordsError, UsageError
 from wfst_asr.fst import ANY_SPEECH, Fst, WordAcceptor
 from wfst_asr.grammar import Grammar
 from wfst_asr.graph import GraphCosts, Stage, compile_graph
-from wfst_asr.lexicon import Lexicon, pronounce
+from wfst_asr.lexicon import Lexicon, Pronunciation, pronounce
 from wfst_asr.recognition.evidence import LOOP_WORD_COST
-from wfst_asr.recognition.language import Language
+from wfst_asr.recognition.graph_cache import Compiled, cached
+from wfst_asr.recognition.language import Language, unigram_costs
 from wfst_asr.recognition.models import Model
 
 if TYPE_CHECKING:
     from wfst_asr.lm import LanguageModel
 
 _MAX_LOOP_WORDS = 32
+_MAX_STATIC_NGRAMS = 20_000
 
 
 def compile_grammar(
@@ -50,22 +53,46 @@ def compile_grammar(
 
 
 def compile_language_model(
-    lm: LanguageModel, model: Model, lexicon: Lexicon, costs: GraphCosts, stages: list[Stage] | None
+    lm: LanguageModel,
+    model: Model,
+    lexicon: Lexicon,
+    costs: GraphCosts,
+    on_the_fly: bool | None,
+    stages: list[Stage] | None,
 ) -> Language:
-    phones, left_out = model.acoustic.phones, ()
+    if on_the_fly is None:
+        on_the_fly = lm.order > 1 and not lm.classes and sum(lm.counts) > _MAX_STATIC_NGRAMS
+    if on_the_fly and lm.classes:
+        raise UsageError("a model with classes cannot be composed on the fly")
+    acceptor = _word_loop(lm.words, unigram_costs(lm)) if on_the_fly else lm.acceptor()
+
+    def build() -> Compiled:
+        pronunciations, left_out = _pronounce_known(lm.spoken_words, lexicon, model)
+        acoustic = model.acoustic
+        graph = compile_graph(acceptor, pronunciations, acoustic, costs, stages, keep_epsilons=True)
+        return graph, left_out
+
+    if stages is None:
+        graph, left_out = cached(build, acceptor, lexicon, model.acoustic, costs)
+    else:
+        graph, left_out = build()
+    return Language(
+        lm, graph, left_out=left_out, weight=costs.grammar_weight, on_the_fly=on_the_fly
+    )
+
+
+def _pronounce_known(
+    words: Sequence[str], lexicon: Lexicon, model: Model
+) -> tuple[dict[str, tuple[Pronunciation, ...]], tuple[str, ...]]:
+    """Nothing is guessed: a language model's unknown words are mostly misspellings and marks."""
+    phones = model.acoustic.phones
     try:
-        vocabulary = pronounce(lm.spoken_words, lexicon, phones=phones, strict=True)
+        return pronounce(words, lexicon, phones=phones, strict=True).pronunciations, ()
     except UnknownWordsError as error:
-        left_out = error.words
-        known = sorted(set(lm.spoken_words) - set(left_out))
+        known = sorted(set(words) - set(error.words))
         if not known:
             raise
-        vocabulary = pronounce(known, lexicon, phones=phones, strict=True)
-    acceptor = lm.restricted(vocabulary.pronunciations).acceptor()
-    graph = compile_graph(
-        acceptor, vocabulary.pronunciations, model.acoustic, costs, stages, keep_epsilons=True
-    )
-    return Language(lm, graph, left_out=left_out, weight=costs.grammar_weight)
+        return pronounce(known, lexicon, phones=phones, strict=True).pronunciations, error.words
 
 
 def _word_loop(words: tuple[str, ...], costs: np.ndarray) -> WordAcceptor:

@@ -11,6 +11,7 @@ from wfst_asr.recognition import background
 from wfst_asr.recognition.evidence import Paths
 from wfst_asr.recognition.language import Language
 from wfst_asr.recognition.models import Model
+from wfst_asr.recognition.rescoring import Rescoring
 from wfst_asr.search import Decoder, MatrixScorer, Pruning
 
 _RETRY_FACTOR = 3
@@ -38,6 +39,7 @@ class UtteranceSearch:
         self._attempts = (pruning, replace(pruning, beam=_RETRY_FACTOR * pruning.beam))
         self._phone_decoder = Decoder(model.background.searchable, background.PRUNING)
         self._rival_scorer = model.acoustic.scorer(nothing)
+        self._rescoring = language.rescorer and Rescoring(language, pruning)
         loop, common = language.searchable_loop, model.common_words
         self._loop_decoder = loop and Decoder(loop, Pruning(pruning.beam))
         self._common_decoder = common and Decoder(common, _COMMON_WORDS_PRUNING)
@@ -61,6 +63,10 @@ class UtteranceSearch:
         has_speech = phones is None or self._background.has_speech(phones)
         if path is None or phones is None:
             return Decoded(utterance, has_speech)
+        lattice = self._decoder.lattice()
+        if self._rescoring and lattice:
+            self._rival_scorer.load(features)
+            path, lattice = self._rescoring(lattice, self._rival_scorer) or (path, lattice)
         is_short = len(path.words) == 1 and len(features) <= _SHORT_FRAMES
         rivals = []
         for rival in (self._loop_decoder, self._common_decoder if is_short else None):
@@ -69,4 +75,4 @@ class UtteranceSearch:
                 rival.reset()
                 rival.advance(self._rival_scorer)
             rivals.append(rival and rival.best_path())
-        return Decoded(utterance, has_speech, Paths(path, phones, *rivals), self._decoder.lattice())
+        return Decoded(utterance, has_speech, Paths(path, phones, *rivals), lattice)

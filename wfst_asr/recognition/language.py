@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from wfst_asr.errors import GraphError
+import numpy as np
+from numpy.typing import NDArray
+
+from wfst_asr.errors import GraphError, UsageError
 from wfst_asr.fst import ANY_SPEECH
 from wfst_asr.grammar import Grammar, Match
 from wfst_asr.graph import DecodingGraph
@@ -27,10 +30,24 @@ class Language:
     word_loop: DecodingGraph | None = None
     # Under a language model: what its costs are multiplied by.
     weight: float = 0.0
+    # Whether the graph has only the model's unigrams, and tokens carry their history.
+    on_the_fly: bool = False
+    # A larger model whose costs replace this one's in the lattice.
+    rescorer: LanguageModel | None = None
+
+    def __post_init__(self) -> None:
+        if self.rescorer is not None:
+            if isinstance(self.source, Grammar) or self.source.classes or self.rescorer.classes:
+                raise UsageError("rescoring needs two language models, both without classes")
+        self.searchable  # noqa: B018  Building it checks that the parts fit.
 
     @cached_property
     def searchable(self) -> Searchable:
-        return Searchable(self.graph.nodes)
+        graph = Searchable(self.graph.nodes)
+        if isinstance(self.source, Grammar) or not self.on_the_fly:
+            return graph
+        prepaid = self.weight * np.nan_to_num(unigram_costs(self.source), posinf=0)
+        return graph.composed(self.source.automaton, self.weight, prepaid=prepaid)
 
     @cached_property
     def searchable_loop(self) -> Searchable | None:
@@ -45,8 +62,16 @@ class Language:
     def meaning(self, labels: Sequence[int]) -> Match:
         words = self.spell(labels)
         if not isinstance(self.source, Grammar):
-            return Match(slots={}, tags=(), value=self.text(labels))
+            return Match(slots=self.source.slots(words), tags=(), value=self.text(labels))
         match = self.source.parse_words(words)
         if match is None:
             raise GraphError(f"the graph has {' '.join(words)!r}, which its grammar does not")
         return match
+
+
+def unigram_costs(lm: LanguageModel) -> NDArray[np.float32]:
+    """By word label; infinite for a word that the model never gives."""
+    automaton, costs = lm.automaton, np.full(len(lm.words), np.inf, np.float32)
+    unigrams = slice(0, automaton.offsets[1])
+    costs[automaton.words[unigrams]] = automaton.costs[unigrams]
+    return costs

@@ -45,6 +45,9 @@ class Recognizer:
         beam, max_active: How much of the search survives each frame.
         lm_weight: How much the costs of the grammar or language model count.
         costs: All the costs that the graph adds, in place of the model's.
+        on_the_fly: Whether a language model is composed during the search, or beforehand. By
+            default its size decides.
+        rescore: A larger language model, which chooses among the sentences of the lattice.
         keep_stages: Keep G, L, C, H and their compositions in `stages`.
     """
 
@@ -61,6 +64,8 @@ class Recognizer:
         max_active: int | None = None,
         lm_weight: float | None = None,
         costs: GraphCosts | None = None,
+        on_the_fly: bool | None = None,
+        rescore: LanguageModel | None = None,
         keep_stages: bool = False,
     ) -> None:
         source = _resolve(language)
@@ -83,7 +88,9 @@ class Recognizer:
         if isinstance(source, Grammar):
             compiled = compile_grammar(source, model, words, costs, strict, stages)
         else:
-            compiled = compile_language_model(source, model, words, costs, stages)
+            compiled = compile_language_model(source, model, words, costs, on_the_fly, stages)
+        if rescore is not None:
+            compiled = replace(compiled, rescorer=rescore)
         self._assemble(model, compiled, settings, stages or ())
 
     def _assemble(

@@ -24,12 +24,13 @@ def save(path: StrPath, model: Model, language: Language, settings: Settings) ->
         "guessed": language.guessed,
         "left_out": language.left_out,
         "weight": language.weight,
+        "on_the_fly": language.on_the_fly,
     }
     parts: dict[str, Any] = {"model": model, "graph": language.graph, "loop": language.word_loop}
     if isinstance(language.source, Grammar):
         fields["grammar"] = language.source.to_json()
     else:
-        parts["lm"] = language.source
+        parts |= {"lm": language.source, "rescorer": language.rescorer}
     arrays: Arrays = {}
     for name, part in parts.items():
         if part is not None:
@@ -55,20 +56,20 @@ def load(path: StrPath) -> tuple[Model, Language, Settings]:
                 raise GraphError("the graph does not fit the model")
             return found
 
-        model = Model.from_archive(*part("model"))
-        source: Any
-        if "grammar" in fields:
-            source = Grammar.from_json(fields["grammar"])
-        else:
+        def lm(name: str) -> Any:
             from wfst_asr.lm import LanguageModel
 
-            source = LanguageModel.from_archive(*part("lm"))
+            return LanguageModel.from_archive(*part(name), read_grammar=Grammar.from_json)
+
+        model = Model.from_archive(*part("model"))
         language = Language(
-            source,
+            Grammar.from_json(fields["grammar"]) if "grammar" in fields else lm("lm"),
             graph("graph"),
             {word: tuple(guesses) for word, guesses in fields["guessed"].items()},
             tuple(fields["left_out"]),
             graph("loop") if "loop" in fields else None,
             float(fields["weight"]),
+            bool(fields["on_the_fly"]),
+            lm("rescorer") if "rescorer" in fields else None,
         )
         return model, language, Settings(**fields["settings"])

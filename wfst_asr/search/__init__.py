@@ -5,6 +5,7 @@ from wfst_asr.search.astar import Sentence, best_sentences
 from wfst_asr.search.decoder import BestPath, Decoder, Pruning, Searchable
 from wfst_asr.search.forward_backward import ForwardBackward, Posteriors
 from wfst_asr.search.matrix import MatrixScorer
+from wfst_asr.search.rescoring import add_ngram_costs
 
 __all__ = [
     "BestPath",
@@ -16,5 +17,6 @@ __all__ = [
     "Scorer",
     "Searchable",
     "Sentence",
+    "add_ngram_costs",
     "best_sentences",
 ]

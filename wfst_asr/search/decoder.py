@@ -1,16 +1,18 @@
 """The decoder: checks, memory and results around the token-passing kernel."""
 
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from wfst_asr.errors import UsageError
-from wfst_asr.fst import EPSILON, Fst, NodeGraph
+from wfst_asr.fst import EPSILON, BackoffAutomaton, Fst, NodeGraph
 from wfst_asr.jit import Packed
 from wfst_asr.jit.scores import Scorer, score_table
 from wfst_asr.search import history
+from wfst_asr.search.composition import LOOKUP, NO_COMPOSITION, composition
 from wfst_asr.search.passing import pass_tokens
 from wfst_asr.search.records import (
     EMPTY_HISTORY,
@@ -68,7 +70,29 @@ class Searchable:
     def __init__(self, graph: NodeGraph) -> None:
         self.graph = graph
         self.num_states = int(graph.nodes["state"].max()) + 1
-        self.arrays = Packed(Graph(graph.nodes, graph.arcs, graph.finals))
+        self.num_words = int(graph.arcs["word"].max(initial=0)) + 1
+        self.arrays = Packed(Graph(graph.nodes, graph.arcs, graph.finals, NO_COMPOSITION))
+
+    def composed(
+        self,
+        automaton: BackoffAutomaton,
+        weight: float,
+        *,
+        labels: ArrayLike | None = None,
+        prepaid: ArrayLike = 0.0,
+    ) -> Self:
+        """The graph composed on the fly with `weight` times an n-gram model over its words.
+
+        `labels[word]` is the model's label for a word, if it is not the graph's.
+        `prepaid[word]` is the look-ahead cost that the graph has for the word, and is given back.
+        """
+        labels = np.arange(max(self.num_words, np.size(prepaid))) if labels is None else labels
+        model = composition(automaton, weight, labels, prepaid)
+        if len(model.prepaid) < self.num_words:
+            raise UsageError(f"the graph needs labels and look-ahead for {self.num_words} words")
+        result = copy(self)
+        result.arrays = Packed(self.arrays.value._replace(model=model))
+        return result
 
 
 class Decoder:
@@ -76,6 +100,7 @@ class Decoder:
 
     def __init__(self, graph: Searchable, pruning: Pruning | None = None) -> None:
         self._graph = graph
+        is_composed = len(graph.arrays.value.model.prepaid) > 0
         self._table = score_table(max(graph.num_states, 1))
         self._search = Packed(
             Search(
@@ -84,6 +109,7 @@ class Decoder:
                 visits=np.empty(_FIRST_VISITS, VISIT),
                 links=np.empty(_FIRST_LINKS, LINK),
                 recent_links=np.zeros(1 << 12, np.int32),
+                recent_words=np.zeros(1 << 16 if is_composed else 1, LOOKUP),
                 histogram=np.empty(256, np.int32),
                 scored_block=np.empty(max(graph.num_states, 1), np.int32),
                 beam=0.0,
@@ -105,9 +131,18 @@ class Decoder:
                 lattice_beam=float(pruning.lattice_beam),
             )
         search = self._search.value
-        search.progress[0] = (0.0, 0, 1, 0, 0, 1, 0)
+        search.progress[0] = (0.0, np.inf, 0, 1, 0, 0, 1, 0)
         start = self._graph.graph.silent_start(start)
-        search.tokens[0] = (start, 0.0, 0.0, NONE, EMPTY_HISTORY, 0, 0)
+        search.tokens[0] = (
+            start,
+            self._graph.arrays.value.model.start,
+            0.0,
+            0.0,
+            NONE,
+            EMPTY_HISTORY,
+            0,
+            0,
+        )
         search.links[EMPTY_HISTORY] = (NONE, 0, NONE, 0.0, 0, np.inf)
         search.recent_links.fill(EMPTY_HISTORY)
         self._last_full = NONE

@@ -1,11 +1,22 @@
 """Reading the history behind tokens, and dropping what no live token needs."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from wfst_asr.jit import kernel
+from wfst_asr.jit import inline, kernel
+from wfst_asr.search.composition import weighted
 from wfst_asr.search.links import join
 from wfst_asr.search.records import EMPTY_HISTORY, NONE, Graph, Records, Search
+
+
+@inline
+def _total(graph: Graph, token: Any, complete: bool) -> np.float32:
+    if not complete:
+        return token.cost
+    ending = weighted(graph.model, graph.model.finals[token.history])
+    return token.cost + graph.finals[token.node] + ending
 
 
 @kernel
@@ -17,16 +28,14 @@ def choose_token(
     chosen.cost = np.inf
     tokens = search.tokens[: search.progress[0].tokens]
     for token in tokens:
-        cost = token.cost + graph.finals[token.node] if complete else token.cost
+        cost = _total(graph, token, complete)
         if cost < chosen.cost:
             out[0] = token
             chosen.cost = cost
     if join_rivals:
         best_link = chosen.link
         for token in tokens:
-            extra = (
-                token.cost + graph.finals[token.node] if complete else token.cost
-            ) - chosen.cost
+            extra = _total(graph, token, complete) - chosen.cost
             if extra < search.lattice_beam and token.link != best_link:
                 chosen.link = join(search, chosen.link, token.link, extra)
 

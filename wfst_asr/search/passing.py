@@ -13,11 +13,13 @@ import numpy as np
 from wfst_asr.jit import Closure, inline, kernel, lanes
 from wfst_asr.jit.lanes import WIDTH
 from wfst_asr.jit.scores import ScoreTable
+from wfst_asr.search.composition import read_word
 from wfst_asr.search.heap import pop, push
 from wfst_asr.search.links import append_word, join, scatter
 from wfst_asr.search.records import NONE, TOKENS_FULL, VISITS_FULL, Graph, Search
 
 _LARGEST = np.float32(3e38)
+_CUTOFF_SLACK = 8.0  # What a candidate may make up on the best in one frame's scores.
 
 
 @kernel
@@ -49,6 +51,7 @@ def pass_tokens(
             search.slots[search.candidates[i].slot] = NONE
         progress.tokens = progress.candidates
         progress.cost += best
+        progress.cutoff = cutoff
         progress.frames += frame >= 0
     return end
 
@@ -56,13 +59,13 @@ def pass_tokens(
 @inline
 def _pass_emitting(graph: Graph, search: Search) -> None:
     progress = search.progress[0]
-    limit = min(np.float32(search.beam), _LARGEST)
+    limit = np.float32(min(search.beam, progress.cutoff + _CUTOFF_SLACK, _LARGEST))
     count = 0
     # Self-loops cannot collide with one another, and so need no comparison.
     for token in search.tokens[: progress.tokens]:
         cost = token.cost + graph.nodes[token.node].loop
         if cost <= limit:
-            slot = _find_slot(search, token.node)
+            slot = _find_slot(search, token.node, token.history)
             search.slots[slot] = count
             candidate = search.candidates[np.uint32(count)]
             search.candidates[np.uint32(count)] = token
@@ -72,29 +75,34 @@ def _pass_emitting(graph: Graph, search: Search) -> None:
     for token in search.tokens[: progress.tokens]:
         node = graph.nodes[token.node]
         for arc in range(node.first, node.silent):
-            _follow(search, token, graph.arcs[arc], limit)
+            _follow(graph, search, token, graph.arcs[arc], limit)
 
 
 @inline
-def _find_slot(search: Search, node: int) -> np.uint32:
+def _find_slot(search: Search, node: int, history: int) -> np.uint32:
     """The slot that holds this node's candidate, or else the free one where it belongs."""
     mask = np.uint32(len(search.slots) - 1)
-    slot = np.uint32(scatter(node) & mask)
+    slot = np.uint32(scatter((np.int64(history) << 32) + node) & mask)
     while search.slots[slot] != NONE:
-        if search.candidates[np.uint32(search.slots[slot])].node == node:
+        held = search.candidates[np.uint32(search.slots[slot])]
+        if (held.node == node) & (held.history == history):
             break
         slot = np.uint32((slot + np.uint32(1)) & mask)
     return slot
 
 
 @inline
-def _follow(search: Search, token: Any, arc: Any, limit: np.float32) -> bool:
+def _follow(graph: Graph, search: Search, token: Any, arc: Any, limit: np.float32) -> bool:
     """Pass a token along an arc. True if that made a new candidate."""
-    cost = token.cost + arc.cost
+    cost, history = token.cost + arc.cost, token.history
+    if arc.word and len(graph.model.prepaid):
+        # Before paths recombine, so that they meet at their true costs.
+        further, history = read_word(graph.model, search.recent_words, history, arc.word)
+        cost += further
     if not cost <= limit:
         return False
     progress = search.progress[0]
-    slot = _find_slot(search, arc.target)
+    slot = _find_slot(search, arc.target, history)
     index = search.slots[slot]
     is_new = index == NONE
     if is_new:
@@ -120,7 +128,8 @@ def _follow(search: Search, token: Any, arc: Any, limit: np.float32) -> bool:
             link = candidate.link = join(search, better, worse, abs(extra))
         if extra >= 0:
             return False
-    candidate.node, candidate.cost, candidate.acoustic = arc.target, cost, token.acoustic
+    candidate.node, candidate.history = arc.target, history
+    candidate.cost, candidate.acoustic = cost, token.acoustic
     candidate.visit, candidate.link, candidate.slot, candidate.entered = token.visit, link, slot, 1
     return is_new
 
@@ -196,7 +205,8 @@ def _prune(search: Search, table: ScoreTable, frame: int, best: np.float32) -> n
         visit.frame, visit.acoustic_before = progress.frames, candidate.acoustic
         acoustic = np.float32(0) if entered else candidate.acoustic
         survivor = search.candidates[np.uint32(kept)]
-        survivor.node, survivor.cost, survivor.link = candidate.node, cost, candidate.link
+        survivor.node, survivor.history = candidate.node, candidate.history
+        survivor.cost, survivor.link = cost, candidate.link
         survivor.acoustic = acoustic + table.costs[candidate.slot, lane]
         survivor.visit = visits if entered else candidate.visit
         visits += entered
@@ -219,7 +229,7 @@ def _pass_silent(graph: Graph, search: Search, limit: np.float32) -> None:
         token = search.candidates[np.uint32(index)]
         node = graph.nodes[token.node]
         for arc in range(node.silent, node.end):
-            if _follow(search, token, graph.arcs[arc], limit):
+            if _follow(graph, search, token, graph.arcs[arc], limit):
                 depth = -graph.nodes[graph.arcs[arc].target].state
                 push(search.queue, queued, (np.int64(depth) << 32) + progress.candidates - 1)
                 queued += 1

@@ -18,6 +18,7 @@ NONE = -1
 TOKEN = np.dtype(
     [
         ("node", "u4"),
+        ("history", "i4"),  # Its state in the n-gram model that is composed on the fly, if any.
         ("cost", "f4"),  # Above that of the frame's best token.
         ("acoustic", "f4"),  # Spent since the last visit began.
         ("visit", "i4"),
@@ -40,6 +41,7 @@ LINK = np.dtype(
 PROGRESS = np.dtype(
     [
         ("cost", "f8"),  # Of the best token.
+        ("cutoff", "f8"),  # The beam, or less where the cap on tokens bit in the last frame.
         ("frames", "i8"),
         ("tokens", "i8"),
         ("candidates", "i8"),
@@ -59,17 +61,19 @@ class Graph(NamedTuple):
     nodes: Records
     arcs: Records
     finals: NDArray[np.float32]
+    model: Any  # A Composition.
 
 
 class Search(NamedTuple):
     progress: Records  # One record.
     tokens: Records
     candidates: Records
-    slots: NDArray[np.int32]  # Open addressing from node to candidate; a power of two.
+    slots: NDArray[np.int32]  # Open addressing from node and history to candidate; a power of two.
     queue: NDArray[np.int64]  # A heap of silent candidates, shallowest first.
     visits: Records
     links: Records
     recent_links: NDArray[np.int32]  # By hash, so that equal histories share one link.
+    recent_words: Records  # Look-ups in the n-gram model, by hash.
     histogram: NDArray[np.int32]
     scored_block: NDArray[np.int32]  # For each state, the block that the score table holds.
     beam: float

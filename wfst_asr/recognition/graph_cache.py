@@ -1,0 +1,72 @@
+"""Keeping the graphs of language models on disk, by the content of all that went into them."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from wfst_asr import graph as graph_package
+from wfst_asr import lexicon as lexicon_package
+from wfst_asr.acoustic import AcousticModel
+from wfst_asr.errors import FileError
+from wfst_asr.fst import WordAcceptor
+from wfst_asr.graph import DecodingGraph, GraphCosts
+from wfst_asr.lexicon import Lexicon
+from wfst_asr.storage import cache_folder, make_folder, open_archive, save_archive
+
+log = logging.getLogger(__name__)
+
+Compiled = tuple[DecodingGraph, tuple[str, ...]]  # With the words that were left out.
+
+_KIND, _VERSION = "cached graph", 1
+_LEAST_ARCS = 2000  # A smaller G compiles about as fast as it would load.
+_KEPT = 12
+
+
+def cached(
+    build: Callable[[], Compiled],
+    acceptor: WordAcceptor,
+    lexicon: Lexicon,
+    model: AcousticModel,
+    costs: GraphCosts,
+) -> Compiled:
+    """What `build` gives for these inputs. Entries appear whole, so processes need no lock."""
+    if acceptor.fst.num_arcs < _LEAST_ARCS:
+        return build()
+    folder = cache_folder() / "graphs"
+    path = folder / f"{_key(acceptor, lexicon, model, costs)}.graph"
+    with suppress(FileError), open_archive(path, _KIND, _VERSION) as (fields, arrays):
+        found = DecodingGraph.from_archive(fields["graph"], arrays), tuple(fields["left_out"])
+        with suppress(OSError):
+            path.touch()
+        return found
+    log.info(
+        "compiling a graph of %d words; later runs take it from %s", len(acceptor.words), folder
+    )
+    graph, left_out = build()
+    with suppress(FileError, OSError):  # Without a cache, every run compiles.
+        make_folder(folder)
+        header, arrays = graph.to_archive()
+        save_archive(path, _KIND, _VERSION, {"graph": header, "left_out": left_out}, arrays)
+        for old in sorted(folder.glob("*.graph"), key=lambda p: p.stat().st_mtime)[:-_KEPT]:
+            old.unlink()
+    return graph, left_out
+
+
+def _key(acceptor: WordAcceptor, lexicon: Lexicon, model: AcousticModel, costs: GraphCosts) -> str:
+    g, table, hmms = acceptor.fst, model.context, model.hmms
+    arrays = [g.finals, g.offsets, g.arcs, table.hmms, table.classes, table.independent]
+    arrays += [hmms.states, hmms.matrices, hmms.transitions]
+    names = [acceptor.words, g.start, lexicon.digest(), model.phones, model.fillers, asdict(costs)]
+    digest = hashlib.sha256(json.dumps([names, [array.shape for array in arrays]]).encode())
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).view(np.uint8).data)
+    for package in (graph_package, lexicon_package):  # The compiler is an input too.
+        for source in sorted(Path(package.__path__[0]).glob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()
