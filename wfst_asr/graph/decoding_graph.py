@@ -50,6 +50,13 @@ class DecodingGraph:
             for mark, first, end in zip(marks[starts].tolist(), bounds, bounds[1:], strict=False)
         ]
 
+    def phones(self, labels: NDArray[np.int32], segment: Segment) -> list[tuple[int, int, int]]:
+        """Divide a segment: each of its phones, with a range of the path's visits."""
+        states = self.hmm_states[labels[segment.first : segment.end]]
+        starts = np.flatnonzero(states["mark"] != Mark.NOTHING)
+        bounds = [*(segment.first + starts).tolist(), segment.end]
+        return list(zip(states["phone"][starts].tolist(), bounds, bounds[1:], strict=False))
+
     def to_archive(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Fields and arrays for `storage.save_archive`."""
         arrays = {name: getattr(self.nodes, name) for name in _NODE_ARRAYS}

@@ -2,7 +2,7 @@
 
 from wfst_asr.recognition.models import Model
 from wfst_asr.recognition.recognizer import Recognizer
-from wfst_asr.recognition.result import Alternative, Result, Word
+from wfst_asr.recognition.result import Alternative, Phone, Result, Word
 from wfst_asr.recognition.stream import Stream
 
-__all__ = ["Alternative", "Model", "Recognizer", "Result", "Stream", "Word"]
+__all__ = ["Alternative", "Model", "Phone", "Recognizer", "Result", "Stream", "Word"]

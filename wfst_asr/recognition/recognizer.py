@@ -134,9 +134,15 @@ class Recognizer:
         """The language model's words that have no pronunciation, and so are never recognized."""
         return self._language.left_out
 
-    def recognize(self, audio: AudioSource | Audio, sample_rate: float | None = None) -> Result:
-        """One utterance: a path, a binary file, or with `sample_rate` an array or 16-bit PCM."""
-        return judge(self._decode(audio, sample_rate), self.model, self._language, self.settings)
+    def recognize(
+        self, audio: AudioSource | Audio, sample_rate: float | None = None, *, phones: bool = False
+    ) -> Result:
+        """One utterance: a path, a binary file, or with `sample_rate` an array or 16-bit PCM.
+
+        With `phones`, each word also lists its phones and their times.
+        """
+        decoded = self._decode(audio, sample_rate)
+        return judge(decoded, self.model, self._language, self.settings, phones)
 
     def recognize_many(
         self,

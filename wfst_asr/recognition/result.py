@@ -7,11 +7,19 @@ Status = Literal["accepted", "rejected", "incomplete", "no_speech"]
 
 
 @dataclass(frozen=True)
+class Phone:
+    phone: str
+    start: float  # Seconds of the input.
+    end: float
+
+
+@dataclass(frozen=True)
 class Word:
     word: str
     start: float  # Seconds of the input.
     end: float
     confidence: float
+    phones: tuple[Phone, ...] = ()  # Only from `recognize(..., phones=True)`.
 
 
 @dataclass(frozen=True)
@@ -46,4 +54,8 @@ class Result:
         return self.status == "accepted"
 
     def to_json(self) -> dict[str, Any]:
-        return {"accepted": self.accepted, **asdict(self)}
+        fields = asdict(self)
+        for word in fields["words"]:
+            if not word["phones"]:
+                del word["phones"]
+        return {"accepted": self.accepted, **fields}

@@ -1,5 +1,6 @@
 """From what the searches found to a result."""
 
+from dataclasses import replace
 from difflib import SequenceMatcher
 from math import exp, prod
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from wfst_asr.recognition.decoding import Decoded
 from wfst_asr.recognition.evidence import Evidence, measure
 from wfst_asr.recognition.language import Language
 from wfst_asr.recognition.models import Model
-from wfst_asr.recognition.result import Alternative, Result, Word
+from wfst_asr.recognition.result import Alternative, Phone, Result, Word
 from wfst_asr.recognition.settings import Settings
 from wfst_asr.search import BestPath, Sentence, best_sentences
 
@@ -37,7 +38,9 @@ class Hearing(NamedTuple):
     evidence: Evidence | None  # None if the sentence has no words.
 
 
-def judge(decoded: Decoded, model: Model, language: Language, settings: Settings) -> Result:
+def judge(
+    decoded: Decoded, model: Model, language: Language, settings: Settings, phones: bool = False
+) -> Result:
     utterance, only_noise = decoded.utterance, not decoded.has_speech
     if not len(utterance.frames):
         return Result("no_speech")
@@ -78,6 +81,16 @@ def judge(decoded: Decoded, model: Model, language: Language, settings: Settings
         Word(str(word), *seconds(path.boundaries.item(first), path.boundaries.item(after)), sure)
         for (word, first, after), sure in zip(spoken, word_confidences, strict=True)
     )
+    if phones:
+        names, frames = model.acoustic.phones, path.boundaries.tolist()
+        timed = (
+            tuple(
+                Phone(names[phone], *seconds(frames[first], frames[after]))
+                for phone, first, after in language.graph.phones(path.labels, segment)
+            )
+            for segment in spoken
+        )
+        words = tuple(replace(word, phones=own) for word, own in zip(words, timed, strict=True))
     match, text = readings[0].match, alternatives[0].text
     return Result(
         "accepted",
