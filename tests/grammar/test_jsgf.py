@@ -75,14 +75,14 @@ def test_weights_become_costs():
         ("public <a> = <Color>;\n<color> = red;", 1, "did you mean <color>"),
         ("public <a> = x;\n<a> = y;", 2, "already defined on line 1"),
         ("public <a> = x;\n<NULL> = y;", 2, "special rule"),
-        ("public <a> = x |\n<a> y;", 2, "right recursion"),
+        ("public <a> = x |\nx <a> y;", 2, "right recursion"),
         ("public <a> = x <b>;\n<b> = y <a> z | w;", 2, "itself through <a>"),
         ("public <a> = x\n<a>*;", 2, "right recursion"),
         ("public <a> = x\n{n=@nothing};", 2, "no converter @nothing"),
         ('public <a> =\n"<EPS>";', 2, "reserved"),
         ("#JSGF V2.0;\npublic <a> = x;", 1, "header"),
         ("// note\n#JSGF V1.0;", 2, "first thing"),
-        ("#ABNF 1.0;\n$a = x;", 1, "SRGS"),
+        ("$a = x;", 1, "#ABNF 1.0"),
         ("\nimport <missing.*>;", 2, "cannot find the grammar missing"),
         ("\nimport <time.hour>;", 2, "private"),
         ("<a> = x;", None, "no public rule"),
@@ -139,7 +139,7 @@ def test_encodings(tmp_path, header, encoding, newline):
 
 def test_unreadable_files(tmp_path):
     path = tmp_path / "g.gram"
-    with pytest.raises(FileError, match="pin, time"):
+    with pytest.raises(FileError, match="pin, spelling, time"):
         Grammar.load(path)
     path.write_bytes(b"#JSGF V1.0;\npublic <a> = caf\xe9;")
     with pytest.raises(GrammarError, match=r"g.gram:2: this is not UTF-8"):

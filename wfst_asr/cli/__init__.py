@@ -5,11 +5,13 @@ import sys
 
 import typer
 
+from wfst_asr.cli.check import check
 from wfst_asr.cli.compile import compile_
 from wfst_asr.cli.listen import listen
 from wfst_asr.cli.lm import lm
 from wfst_asr.cli.parse import parse
 from wfst_asr.cli.recognize import recognize
+from wfst_asr.cli.sentences import sentences
 from wfst_asr.errors import Error
 
 app = typer.Typer(
@@ -22,6 +24,8 @@ app = typer.Typer(
 app.command()(recognize)
 app.command()(listen)
 app.command()(parse)
+app.command()(sentences)
+app.command()(check)
 app.command("compile")(compile_)
 app.add_typer(lm, name="lm")
 

@@ -6,20 +6,27 @@ from typing import Annotated
 
 import typer
 
+from wfst_asr.cli.grammar_options import Folders, Rules, Source, Symbols, load
+
 
 def parse(
-    text: Annotated[list[str], typer.Argument(help="The sentence.", metavar="TEXT")],
-    grammar: Annotated[
-        str, typer.Option("--grammar", "-g", help="A JSGF file, or a built-in such as pin:4.")
-    ],
-    rule: Annotated[str | None, typer.Option(help="Match only this rule.")] = None,
+    text: Annotated[list[str], typer.Argument(help="The sentence, or keys.", metavar="TEXT")],
+    grammar: Source,
+    rule: Rules = None,
+    folder: Folders = None,
+    symbols: Symbols = None,
+    tree: Annotated[
+        bool, typer.Option("--tree", help="Print the logical parse of SRGS instead.")
+    ] = False,
     _json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Print the slots, tags and value of typed text as JSON. Exit with 1 if it does not match."""
-    from wfst_asr.grammar import Grammar
-
-    match = Grammar.load(grammar, rule=rule).parse(" ".join(text))
+    loaded, sentence = load(grammar, rule, folder, symbols), " ".join(text)
+    match = loaded.parse(sentence)
     if match is None:
-        print("no match", file=sys.stderr)
+        print(f"no match: {loaded.explain(sentence)}", file=sys.stderr)
         raise typer.Exit(1)
-    print(json.dumps({"slots": match.slots, "tags": match.tags, "value": match.value}))
+    if tree:
+        print(match.logical_parse)
+    else:
+        print(json.dumps({"slots": match.slots, "tags": match.tags, "value": match.value}))

@@ -2,5 +2,6 @@
 
 from wfst_asr.grammar.grammar import Grammar
 from wfst_asr.grammar.meaning import Match
+from wfst_asr.grammar.walking import Mismatch
 
-__all__ = ["Grammar", "Match"]
+__all__ = ["Grammar", "Match", "Mismatch"]

@@ -3,12 +3,12 @@
 import numpy as np
 
 from wfst_asr.fst import EPSILON_SYMBOL, Fst, WordAcceptor
-from wfst_asr.grammar.automaton import FINAL, START, Automaton
+from wfst_asr.grammar.automaton import FINAL, START, Automaton, useful_states
 
 
 def word_acceptor(automaton: Automaton) -> WordAcceptor | None:
     """The states and words that lie on complete paths, or None if there is no such path."""
-    useful = _useful_states(automaton)
+    useful = useful_states(automaton)
     if START not in useful:
         return None
     number = {state: place for place, state in enumerate(sorted(useful))}
@@ -25,22 +25,3 @@ def word_acceptor(automaton: Automaton) -> WordAcceptor | None:
     finals[number[FINAL]] = 0.0
     fst = Fst.from_arcs(number[START], finals, sources, targets, words, words, costs)
     return WordAcceptor(fst, (EPSILON_SYMBOL, *list(labels)[1:]))
-
-
-def _useful_states(automaton: Automaton) -> set[int]:
-    reached = [START]
-    predecessors: dict[int, list[int]] = {START: []}
-    for state in reached:
-        for _, _, target, _ in automaton[state]:
-            if target in predecessors:
-                predecessors[target].append(state)
-            else:
-                predecessors[target] = [state]
-                reached.append(target)
-    useful, waiting = {FINAL}, [FINAL]
-    for state in waiting:
-        for source in predecessors.get(state, ()):
-            if source not in useful:
-                useful.add(source)
-                waiting.append(source)
-    return useful

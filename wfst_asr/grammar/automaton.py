@@ -3,22 +3,19 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any
 
 from wfst_asr.grammar import tree
-from wfst_asr.grammar.calls import CallGraph
-from wfst_asr.grammar.tags import Tag, read_tag
+from wfst_asr.grammar.derivation import PHRASE, WORD
 from wfst_asr.grammar.text import ANY_SPEECH, fold
 from wfst_asr.grammar.tree import Expansion, Rule
 
 START, FINAL = 0, 1
 
-# What an arc adds to the parse tree: (OPEN or CLOSE, label), or (n, label) for a whole node over
-# the last n words. CLOSE also closes the nodes that recursion has left open inside its own. A
-# label of None makes no node, and serves only for that.
-OPEN, CLOSE = -1, -2
-Label = Tag | tree.Valued | None
-Mark = tuple[int, Label]
+# What an arc adds to the derivation: a step, or (state, node) for a node that opens here and
+# closes when the path reaches that state. Closing needs no arc, so it never stands in the way of
+# sharing or of recursion.
+Mark = tuple[int, Any]
 
 # The word or "", the cost, the target, and a mark.
 Arc = tuple[str, float, int, Mark | None]
@@ -27,15 +24,29 @@ Arc = tuple[str, float, int, Mark | None]
 Automaton = list[list[Arc]]
 
 
-class _Scope(NamedTuple):
-    """The recursive group of the rule being expanded, and the state where this copy of it ends."""
-
-    group: str | None
-    end: int
+def expand(rules: Mapping[str, Rule], roots: tuple[str, ...]) -> Automaton:
+    """The rules may recurse only on the right."""
+    return _Builder(rules).build(tree.Choice(tuple(map(tree.Reference, roots))))
 
 
-def expand(rules: Mapping[str, Rule], roots: tuple[str, ...], calls: CallGraph) -> Automaton:
-    return _Builder(rules, calls).build(tree.Choice(tuple(map(tree.Reference, roots))))
+def useful_states(automaton: Automaton) -> set[int]:
+    """The states that lie on complete paths. START is among them only if there is such a path."""
+    reached = [START]
+    predecessors: dict[int, list[int]] = {START: []}
+    for state in reached:
+        for _, _, target, _ in automaton[state]:
+            if target in predecessors:
+                predecessors[target].append(state)
+            else:
+                predecessors[target] = [state]
+                reached.append(target)
+    useful, waiting = {FINAL}, [FINAL]
+    for state in waiting:
+        for source in predecessors.get(state, ()):
+            if source not in useful:
+                useful.add(source)
+                waiting.append(source)
+    return useful
 
 
 class _Builder:
@@ -45,16 +56,14 @@ class _Builder:
     its target. So a loop cannot leak into a sibling, and nodes can be laid in any order.
     """
 
-    def __init__(self, rules: Mapping[str, Rule], calls: CallGraph) -> None:
+    def __init__(self, rules: Mapping[str, Rule]) -> None:
         self.rules = rules
-        self.calls = calls
         self.arcs: Automaton = [[], []]
-        self.pending: list[tuple[Expansion, int, int, _Scope]] = []
+        self.pending: list[tuple[Expansion, int, int]] = []
         self.entries: dict[tuple[str, int], int] = {}
-        self.tags: dict[str, Tag] = {}
 
     def build(self, root: Expansion) -> Automaton:
-        self.pending.append((root, START, FINAL, _Scope(None, FINAL)))
+        self.pending.append((root, START, FINAL))
         while self.pending:
             self.lay(*self.pending.pop())
         return self.arcs
@@ -68,71 +77,53 @@ class _Builder:
         self.arcs[source].append((word, cost, target, mark))
         return target
 
-    def skip(self, source: int, target: int, mark: Mark | None = None) -> None:
-        self.arcs[source].append(("", 0.0, target, mark))
+    def skip(self, source: int, target: int, cost: float = 0.0, mark: Mark | None = None) -> None:
+        if cost < math.inf:
+            self.arcs[source].append(("", cost, target, mark))
 
-    def label(self, node: tree.Tagged | tree.Valued) -> Label:
-        if isinstance(node, tree.Valued):
-            return node
-        if node.tag not in self.tags:
-            self.tags[node.tag] = read_tag(node.tag)
-        return self.tags[node.tag]
-
-    def lay(self, node: Expansion, source: int, target: int, scope: _Scope) -> None:
+    def lay(self, node: Expansion, source: int, target: int) -> None:
         match node:
             case tree.Words() | tree.Tagged(body=tree.Words()) | tree.Valued(body=tree.Words()):
-                self.lay_choice(tree.Choice((node,)), source, target, scope)
+                self.lay_choice(tree.Choice((node,)), source, target)
             case tree.Reference():
-                self.lay_reference(node.name, source, target, scope)
+                self.lay_reference(node, source, target)
             case tree.Choice():
-                self.lay_choice(node, source, target, scope)
+                self.lay_choice(node, source, target)
             case tree.Sequence(items=()):
                 self.skip(source, target)
             case tree.Sequence():
                 for item in node.items[:-1]:
-                    self.pending.append((item, source, source := self.state(), scope))
-                self.pending.append((node.items[-1], source, target, scope))
+                    self.pending.append((item, source, source := self.state()))
+                self.pending.append((node.items[-1], source, target))
             case tree.Repeat():
-                self.lay_repeat(node, source, target, scope)
+                self.lay_repeat(node, source, target)
             case tree.Tagged() | tree.Valued():
-                self.pending.append(
-                    (node.body, *self.enclose(self.label(node), source, target), scope)
-                )
+                self.pending.append((node.body, self.step(source, mark=(target, node)), target))
+            case tree.Marker():
+                self.skip(source, target, mark=node.step)
             case tree.Garbage():
                 self.skip(source, target)
                 self.arcs[source].append((ANY_SPEECH, 0.0, target, None))
             case tree.Network():
-                self.lay_network(node, source, target, scope)
+                self.lay_network(node, source, target)
 
-    def enclose(self, label: Label, source: int, target: int) -> tuple[int, int]:
-        end = self.state()
-        self.skip(end, target, (CLOSE, label))
-        return self.step(source, mark=(OPEN, label)), end
-
-    def lay_reference(self, name: str, source: int, target: int, scope: _Scope) -> None:
+    def lay_reference(self, node: tree.Reference, source: int, target: int) -> None:
         """Uses of a rule that end in the same state share a copy. Right recursion is one such."""
-        group = self.calls.group[name]
-        if group == scope.group:
-            target = scope.end
-        elif group in self.calls.framed:
-            source, target = self.enclose(None, source, target)
-        entry = self.entries.get((name, target))
+        entry = self.entries.get((node.name, target))
         if entry is None:
-            entry = self.entries[name, target] = self.state()
-            self.pending.append((self.rules[name].body, entry, target, _Scope(group, target)))
-        self.skip(source, entry)
+            entry = self.entries[node.name, target] = self.state()
+            self.pending.append((self.rules[node.name].body, entry, target))
+        self.skip(source, entry, mark=None if node.written == "" else (target, node))
 
-    def lay_choice(self, node: tree.Choice, source: int, target: int, scope: _Scope) -> None:
+    def lay_choice(self, node: tree.Choice, source: int, target: int) -> None:
         """Phrases share their first words, unless that would put one ahead of an earlier rival."""
         shared: dict[tuple[int, str], int] = {}
         for item, cost in zip(node.items, _costs(node), strict=True):
             if cost == math.inf:
                 continue
-            phrase, label = item, None
-            if isinstance(item, tree.Tagged | tree.Valued):
-                phrase, label = item.body, self.label(item)
+            phrase = item.body if isinstance(item, tree.Tagged | tree.Valued) else item
             if not isinstance(phrase, tree.Words):
-                self.pending.append((item, self.step(source, cost=cost), target, scope))
+                self.pending.append((item, self.step(source, cost=cost), target))
                 shared.clear()
                 continue
             *first_words, last_word = fold(phrase.text).split()
@@ -145,34 +136,42 @@ class _Builder:
                 else:
                     shared[state, word] = following = self.step(state, word)
                     state = following
-            mark = None if label is None else (len(first_words) + 1, label)
-            self.arcs[state].append((last_word, cost, target, mark))
+            self.arcs[state].append((last_word, cost, target, (PHRASE, item)))
             shared.pop((state, last_word), None)
 
-    def lay_repeat(self, node: tree.Repeat, source: int, target: int, scope: _Scope) -> None:
+    def lay_repeat(self, node: tree.Repeat, source: int, target: int) -> None:
         copies = max(node.least, 1) if node.most is None else node.most
         if copies == 0:
             self.skip(source, target)
+        again = stop = 0.0
+        if node.probability is not None:
+            again, stop = _cost(node.probability), _cost(1 - node.probability)
         for copy in range(1, copies + 1):
-            entry = self.step(source)
+            entry = self.state()
+            self.skip(source, entry, again if copy > node.least else 0.0)
             if copy > node.least:
-                self.skip(source, target)
+                self.skip(source, target, stop)
             source = target if copy == node.most else self.state()
-            self.pending.append((node.body, entry, source, scope))
+            self.pending.append((node.body, entry, source))
         if node.most is None:
-            self.skip(source, entry)
-            self.skip(source, target)
+            self.skip(source, entry, again)
+            self.skip(source, target, stop)
 
-    def lay_network(self, node: tree.Network, source: int, target: int, scope: _Scope) -> None:
+    def lay_network(self, node: tree.Network, source: int, target: int) -> None:
         states = defaultdict(self.state, {0: self.step(source)})
         for origin, destination, word, cost in node.arcs:
             if word == ANY_SPEECH:
                 entry = self.step(states[origin], cost=cost)
-                self.pending.append((tree.Garbage(), entry, states[destination], scope))
+                self.pending.append((tree.Garbage(), entry, states[destination]))
             else:
-                self.arcs[states[origin]].append((fold(word), cost, states[destination], None))
+                mark = (WORD, word) if word else None
+                self.arcs[states[origin]].append((fold(word), cost, states[destination], mark))
         for state, cost in node.finals:
             self.arcs[states[state]].append(("", cost, target, None))
+
+
+def _cost(probability: float) -> float:
+    return abs(math.log(probability)) if probability else math.inf
 
 
 def _costs(node: tree.Choice) -> list[float]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from wfst_asr.errors import GrammarError, UsageError
@@ -14,55 +16,77 @@ from wfst_asr.grammar.calls import CallGraph
 from wfst_asr.grammar.matcher import Matcher
 from wfst_asr.grammar.meaning import Match, interpret
 from wfst_asr.grammar.phrases import Phrases, phrase_rule
-from wfst_asr.grammar.text import fold, typed_words, without_punctuation
+from wfst_asr.grammar.text import fold, typed_keys, typed_words, without_punctuation
 from wfst_asr.grammar.tree import Rule
+from wfst_asr.grammar.walking import Mismatch, Walker
 
 if TYPE_CHECKING:
     from wfst_asr.fst import WordAcceptor
+    from wfst_asr.storage import StrPath
 
 
 class Grammar:
     """The sentences that may be said, and what each means. Immutable, and safe among threads.
 
-    Make one with `load`, `from_jsgf`, `from_phrases` or `from_fst`.
+    Make one with `load`, `from_text`, `from_phrases` or `from_fst`.
     """
 
     def __init__(self, rules: Mapping[str, Rule], roots: tuple[str, ...]) -> None:
         self._rules = rules
         self._roots = roots
-        self._calls = CallGraph(rules, roots)
+        self._expandable = rules
+        calls = CallGraph(rules, roots)
+        self._reached = calls.group.keys()
+        if calls.tangled_groups():
+            from wfst_asr.grammar.recursion import right_recursive
+
+            self._expandable = right_recursive(rules, roots, calls)
+            calls = CallGraph(self._expandable, roots)
+        calls.check_size(roots)
 
     @classmethod
     def load(
         cls,
-        source: str | PathLike[str],
+        source: StrPath,
         *,
-        rule: str | None = None,
+        rule: str | Iterable[str] | None = None,
         lists: Mapping[str, Phrases] | None = None,
+        folders: StrPath | Iterable[StrPath] = (),
+        symbols: StrPath | None = None,
     ) -> Self:
-        """Read a JSGF file, or a built-in grammar such as "pin:4" or "time".
+        """Read a JSGF, SRGS, Sphinx FSG or OpenFst file, or a built-in grammar such as "pin:4".
 
-        All public rules are active unless `rule` chooses one. `lists` fills rules as `fill`
-        does, and the grammar may leave those rules undefined.
+        The root rule is active, or without one all public rules, unless `rule` chooses one or
+        several. `lists` fills rules as `fill` does, and the grammar may leave those rules
+        undefined. References may lead into `folders` as well as the file's own. `symbols` is the
+        symbol table of an OpenFst file that holds none.
         """
         from wfst_asr.grammar.linking import link_source
 
         if not isinstance(source, str | PathLike):
             raise UsageError(f"expected a path or a built-in grammar's name, not {source!r:.60}")
-        rules, roots = link_source(source, rule, lists or ())
+        table = None if symbols is None else Path(symbols)
+        rules, roots = link_source(source, _names(rule), lists or (), _paths(folders), table)
         return cls(_filled(rules, lists or {}), roots)
 
     @classmethod
-    def from_jsgf(
-        cls, text: str, *, rule: str | None = None, lists: Mapping[str, Phrases] | None = None
+    def from_text(
+        cls,
+        text: str,
+        *,
+        rule: str | Iterable[str] | None = None,
+        lists: Mapping[str, Phrases] | None = None,
+        folders: StrPath | Iterable[StrPath] = (),
     ) -> Self:
-        """As `load`, from JSGF text. It can import only built-in grammars."""
+        """As `load`, from the text of a grammar. It reads no file outside `folders`."""
         from wfst_asr.grammar.linking import link_text
 
         if not isinstance(text, str):
-            raise UsageError(f"expected JSGF text, not {text!r:.60}; Grammar.load reads files")
-        rules, roots = link_text(text, rule, lists or ())
+            raise UsageError(f"expected a grammar's text, not {text!r:.60}; load reads files")
+        rules, roots = link_text(text, _names(rule), lists or (), _paths(folders))
         return cls(_filled(rules, lists or {}), roots)
+
+    from_jsgf = from_text
 
     @classmethod
     def from_phrases(cls, phrases: Phrases) -> Self:
@@ -97,21 +121,31 @@ class Grammar:
     @property
     def abbreviations(self) -> frozenset[str]:
         """The words, in lower case, that stand out in capitals, such as TV."""
-        return frozenset().union(*(self._rules[name].abbreviations for name in self._calls.group))
+        return frozenset().union(*(self._rules[name].abbreviations for name in self._reached))
+
+    @property
+    def unreachable_rules(self) -> tuple[str, ...]:
+        """The rules of the loaded file that no active rule leads to."""
+        return tuple(n for n, rule in self._rules.items() if rule.own and n not in self._reached)
+
+    @property
+    def is_dtmf(self) -> bool:
+        """Whether the grammar is for a telephone's keys, and so only for `parse`."""
+        return self._rules[self._roots[0]].dtmf
 
     def acceptor(self) -> WordAcceptor:
         """G as arrays: the words in lower case, with epsilon arcs, at costs of -ln p."""
         from wfst_asr.grammar.acceptor import word_acceptor
 
+        if self.is_dtmf:
+            raise GrammarError(
+                "this is a DTMF grammar, and its keys are pressed, not said; use it with parse, "
+                "or write a voice grammar",
+                self._rules[self._roots[0]].path,
+            )
         acceptor = word_acceptor(self._automaton)
         if acceptor is None:
-            root = self._rules[self._roots[0]]
-            raise GrammarError(
-                "the grammar matches no sentence: every path meets <VOID>, a list that is empty "
-                "or not yet filled, or a recursion without an end",
-                root.path,
-                root.line,
-            )
+            raise self._empty()
         return acceptor
 
     def fst(self) -> Any:
@@ -123,15 +157,10 @@ class Grammar:
 
     def parse(self, text: str) -> Match | None:
         """The meaning of typed text, whatever its case, spacing and sentence punctuation."""
-        if not isinstance(text, str):
-            raise UsageError(f"expected text, not {text!r:.60}; parse_words takes a list of words")
-        known = self._matcher.vocabulary
-        words = typed_words(text, known)
-        match = self._match(words)
-        # A full stop can make a word look like another of the grammar's, such as "no."
-        if match is None and (plain := typed_words(without_punctuation(text), known)) != words:
-            return self._match(plain)
-        return match
+        for words in self._readings(text):
+            if match := self._match(words):
+                return match
+        return None
 
     def parse_words(self, words: Iterable[str]) -> Match | None:
         """The meaning of a path through G: that of its cheapest parse, then of the first."""
@@ -139,13 +168,58 @@ class Grammar:
             raise UsageError("expected a list of words; parse takes text")
         return self._match(map(fold, words))
 
+    def explain(self, text: str) -> Mismatch | None:
+        """Where typed text leaves the grammar and what could have come there; None if it fits."""
+        mismatches = [self.walker.mismatch(words) for words in self._readings(text)]
+        if None in mismatches:
+            return None
+        return max(filter(None, mismatches), key=lambda each: each.position)
+
+    def sentences(self) -> Iterator[str]:
+        """Each sentence once, the shortest first and then by the alphabet. It may never end."""
+        return self.walker.sentences()
+
+    def sample(self, count: int = 10, *, seed: int | None = None) -> list[str]:
+        """Random sentences, drawn by the grammar's weights. They may repeat."""
+        if not isinstance(count, int) or count < 0:
+            raise UsageError(f"expected a count of zero or more, not {count!r:.60}")
+        if not self.walker.start:
+            raise self._empty()
+        return self.walker.sample(count, seed)
+
+    @cached_property
+    def walker(self) -> Walker:
+        """The sentences as a deterministic automaton, for tools that walk it."""
+        return Walker(self._automaton)
+
+    def _readings(self, text: str) -> Iterator[list[str]]:
+        if not isinstance(text, str):
+            raise UsageError(f"expected text, not {text!r:.60}; parse_words takes a list of words")
+        if self.is_dtmf:
+            yield typed_keys(text)
+            return
+        known = self._matcher.vocabulary
+        yield (words := typed_words(text, known))
+        # A full stop can make a word look like another of the grammar's, such as "no."
+        if (plain := typed_words(without_punctuation(text), known)) != words:
+            yield plain
+
     def _match(self, words: Iterable[str]) -> Match | None:
-        parsed = self._matcher.match(words)
-        return None if parsed is None else interpret(*parsed)
+        steps = self._matcher.match(words)
+        return None if steps is None else interpret(steps, self._rules)
+
+    def _empty(self) -> GrammarError:
+        root = self._rules[self._roots[0]]
+        return GrammarError(
+            "the grammar matches no sentence: every path meets <VOID>, a list that is empty or "
+            "not yet filled, or a recursion without an end",
+            root.path,
+            root.line,
+        )
 
     @cached_property
     def _automaton(self) -> Automaton:
-        return expand(self._rules, self._roots, self._calls)
+        return expand(self._expandable, self._roots)
 
     @cached_property
     def _matcher(self) -> Matcher:
@@ -158,6 +232,17 @@ class Grammar:
         return f"<Grammar {' | '.join(self._roots)}, {len(self._rules)} rules>"
 
 
+def _names(rule: str | Iterable[str] | None) -> list[str]:
+    names = list(rule) if isinstance(rule, Iterable) and not isinstance(rule, str) else [rule]
+    if rule is not None and not all(isinstance(name, str) for name in names):
+        raise UsageError(f"expected a rule's name or a list of them, not {rule!r:.60}")
+    return [name for name in names if name is not None]
+
+
+def _paths(folders: StrPath | Iterable[StrPath]) -> list[Path]:
+    return [Path(folders)] if isinstance(folders, str | PathLike) else list(map(Path, folders))
+
+
 def _filled(rules: Mapping[str, Rule], lists: Mapping[str, Phrases]) -> dict[str, Rule]:
     filled = dict(rules)
     for name, phrases in lists.items():
@@ -166,5 +251,6 @@ def _filled(rules: Mapping[str, Rule], lists: Mapping[str, Phrases]) -> dict[str
             raise GrammarError(f"there is no rule <{name}> to fill; declare <{name}> = <VOID>;")
         if len(meanings) > 1:
             raise GrammarError(f"<{name}> is ambiguous; fill {' or '.join(map(repr, meanings))}")
-        filled[meanings[0]] = phrase_rule(phrases, stands_alone=False)
+        old, new = rules[meanings[0]], phrase_rule(phrases, stands_alone=False)
+        filled[meanings[0]] = replace(new, dtmf=old.dtmf, own=old.own)
     return filled

@@ -1,4 +1,4 @@
-"""The best path of a sentence through the automaton, and the parse tree along it.
+"""The best path of a sentence through the automaton, and the derivation along it.
 
 All paths advance together, a word at a time, in order of preference. Each advance is remembered,
 so the automaton is determinized as far as it is used, and a familiar word costs one look-up.
@@ -9,8 +9,8 @@ from heapq import heappop, heappush
 from math import inf
 from typing import Any
 
-from wfst_asr.grammar.automaton import CLOSE, FINAL, OPEN, START, Arc, Automaton, Label, Mark
-from wfst_asr.grammar.meaning import Node
+from wfst_asr.grammar.automaton import FINAL, START, Arc, Automaton, Mark
+from wfst_asr.grammar.derivation import Step, derive
 from wfst_asr.grammar.text import ANY_SPEECH, bare
 
 _TOLERANCE = 1e-6
@@ -23,8 +23,8 @@ _END = " "
 
 # The live paths: each one's state, and its cost above the cheapest.
 _Paths = tuple[tuple[int, float], ...]
-# The marks and the word that an advance passed, as a linked list with the latest first.
-_Trail = tuple[str | Mark, Any] | None
+# The marks and closing states that an advance passed, as a linked list with the latest first.
+_Trail = tuple[int | Mark, Any] | None
 # How a path came about: the path that it extends, and the trail from there.
 _Origin = tuple[int, _Trail]
 
@@ -37,12 +37,13 @@ class Matcher:
         words = {arc[0] for arcs in automaton for arc in arcs} - {""}
         self._bare = {word: plain for word in words if (plain := bare(word)) not in (word, "")}
         self.vocabulary = frozenset(words).union(self._bare.values())
+        self._closing = {arc[3][0] for arcs in automaton for arc in arcs if arc[3]}
         self._indexes: dict[int, dict[str, list[int]]] = {}
         self._advances: dict[tuple[_Paths, str], tuple[_Paths, list[_Origin]]] = {}
         self._remembered = 0
 
-    def match(self, words: Iterable[str]) -> tuple[list[str], list[Node]] | None:
-        """The words that the grammar took, garbage left out, and the parse tree over them."""
+    def match(self, words: Iterable[str]) -> list[Step] | None:
+        """The derivation of the words that the grammar took, garbage left out."""
         paths: _Paths = ((START, 0.0),)
         history = []
         vocabulary, advances = self.vocabulary, self._advances
@@ -51,14 +52,14 @@ class Matcher:
             if not paths:
                 return None
             history.append(origins)
-        events: list[str | Mark] = []
+        events: list[int | Mark] = []
         path = 0
         for origins in reversed(history):
             path, trail = origins[path]
             while trail:
                 event, trail = trail
                 events.append(event)
-        return _parse_tree(reversed(events))
+        return derive(reversed(events))
 
     def _arcs_for(self, state: int, word: str) -> list[Arc]:
         """The arcs that take this word, any word or none, in order of preference."""
@@ -103,13 +104,13 @@ class Matcher:
             while stack:
                 source, cost, trail, (label, step, target, mark) = stack.pop()
                 cost += step
-                if label and label != ANY_SPEECH:
-                    trail = (label, trail)
                 if mark:
                     trail = (mark, trail)
                 if not label:
                     if target not in arcs or cost > least[target] + _TOLERANCE:
                         continue
+                    if target in self._closing:
+                        trail = (target, trail)
                     stack += [(target, least[target], trail, a) for a in reversed(arcs.pop(target))]
                     if not (target == FINAL and word == _END):
                         continue
@@ -133,26 +134,3 @@ class Matcher:
             self._remembered = 0
         self._advances[paths, word] = advance
         return advance
-
-
-def _parse_tree(events: Iterable[str | Mark]) -> tuple[list[str], list[Node]]:
-    words: list[str] = []
-    nodes: list[Node] = []
-    opened: list[tuple[Label, int, int]] = []
-    for event in events:
-        if isinstance(event, str):
-            words.append(event)
-            continue
-        kind, label = event
-        if kind == OPEN:
-            opened.append((label, len(words), len(nodes)))
-        elif kind == CLOSE:
-            while True:
-                inner, start, first = opened.pop()
-                if inner is not None:
-                    nodes.append((inner, start, len(words), first))
-                if inner is label:
-                    break
-        elif label is not None:
-            nodes.append((label, len(words) - kind, len(words), len(nodes)))
-    return words, nodes

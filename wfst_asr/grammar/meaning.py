@@ -1,115 +1,67 @@
-"""From a parse tree to slots, tags and a value."""
+"""What a derivation means, whichever kinds of tags its grammars use."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-from wfst_asr.errors import GrammarError
-from wfst_asr.grammar.tags import Tag
-from wfst_asr.grammar.tree import Valued
-
-# A parse tree is the list of its nodes, children before parents. A node holds its label, the
-# range of words that it covers, and the place in the list where its descendants begin.
-Node = tuple[Tag | Valued, int, int, int]
+from wfst_asr.grammar import sisr, tree
+from wfst_asr.grammar.derivation import CLOSE, OPEN, WORD, Step, logical_parse
+from wfst_asr.grammar.slots import fill_slots
 
 
 @dataclass(frozen=True)
 class Match:
-    """What a sentence means. `value` is a mapped or computed value, or else the words."""
+    """What a sentence means. `value` is a mapped or computed value, or else the words.
+
+    `logical_parse` shows the rules, tokens and tags that matched, in the notation of SRGS.
+    """
 
     slots: dict[str, Any]
     tags: tuple[str, ...]
     value: Any
+    logical_parse: str = field(default="", compare=False, repr=False)
 
 
-class _Span(NamedTuple):
-    """Words, joined only if they stay in a slot: tags in recursion cover many of them often."""
-
-    start: int
-    end: int
-
-
-# The node that filled a slot, its first descendant, the slot, the value, and if it is a constant.
-_Fill = tuple[int, int, str, Any, bool]
-# The node that has a value, the value, its further slots, and its words if it is in a slot.
-_Value = tuple[int, Any, dict[str, Any], tuple[int, int] | None]
+def interpret(steps: list[Step], rules: Mapping[str, tree.Rule]) -> Match:
+    tags = tuple(item.tag for kind, item in steps if kind == CLOSE and type(item) is tree.Tagged)
+    plain, computed = _with_rule_values(steps, rules)
+    slots, value, _ = fill_slots(plain)
+    if isinstance(value, dict) and any(value is each for each in computed):
+        slots = value | slots
+    return Match(slots, tags, value, logical_parse(steps))
 
 
-def interpret(words: list[str], nodes: list[Node]) -> Match:
-    fills: list[_Fill] = []
-    values: list[_Value] = []
-    tags = []
-    for index, (label, start, end, first) in enumerate(nodes):
-        if isinstance(label, Valued):
-            values.append((index, label.value, {}, None))
+def _with_rule_values(
+    steps: list[Step], rules: Mapping[str, tree.Rule]
+) -> tuple[list[Step], list[Any]]:
+    """Steps in which each stretch with SISR tags has become a mapped value, and those values.
+
+    Stretches of the two kinds alternate on a stack, and each is a mapped value to the next.
+    """
+    stretches: list[list[Step]] = [[]]
+    began_stretch: list[bool] = []
+    computed = []
+    for step in steps:
+        kind, item = step
+        if type(item) is not tree.Reference:
+            stretches[-1].append(step)
             continue
-        tags.append(label.text)
-        for slot, constant, converter in label.actions:
-            if constant is not None:
-                fills.append((index, first, slot, constant, True))
-                continue
-            if converter is not None:
-                parts = [(fill[2], _resolve(fill[3], words)) for fill in _take(fills, first)]
-                _take(values, first)
-                try:
-                    value, further = converter(parts)
-                except (KeyError, TypeError, ValueError) as error:
-                    raise GrammarError(
-                        f"the tag {{{label.text}}} lacks a slot beneath it, or has a wrong one: "
-                        f"{error}"
-                    ) from error
-                prefix = ""
-            elif values and (found := _value_within(values, first, start, end)):
-                value, further = found
-                prefix = f"{slot}_"
+        in_sisr = len(stretches) % 2 == 0
+        if kind == OPEN:
+            semantics = rules[item.name].semantics
+            neutral = semantics is not None and semantics.format == "neutral"
+            began_stretch.append(not neutral and (semantics is not None) != in_sisr)
+            if began_stretch[-1]:
+                stretches.append([])
+        stretches[-1].append(step)
+        if kind == CLOSE and began_stretch.pop():
+            stretch = stretches.pop()
+            if in_sisr:
+                computed.append(value := sisr.evaluate(stretch, rules))
             else:
-                if end > start:
-                    fills.append((index, first, slot, _Span(start, end), False))
-                continue
-            values.append((index, value, further, (start, end)))
-            fills.append((index, first, slot, value, False))
-            for name, detail in further.items():
-                fills.append((index, first, prefix + name, detail, True))
-    found = _value_within(values, 0, 0, len(words))
-    return Match(_slots(fills, words), tuple(tags), found[0] if found else " ".join(words))
-
-
-def _take(stack: list[Any], first: int) -> list[Any]:
-    """Remove and return what the nodes from `first` on have left on the stack."""
-    keep = len(stack)
-    while keep and stack[keep - 1][0] >= first:
-        keep -= 1
-    taken = stack[keep:]
-    del stack[keep:]
-    return taken
-
-
-def _value_within(
-    values: list[_Value], first: int, start: int, end: int
-) -> tuple[Any, dict[str, Any]] | None:
-    """The value that these words stand for. One already in a slot must cover them all."""
-    found = [each for each in _take(values, first) if each[3] in (None, (start, end))]
-    if len(found) > 1:
-        return [each[1] for each in found], {}
-    return found[0][1:3] if found else None
-
-
-def _slots(fills: list[_Fill], words: list[str]) -> dict[str, Any]:
-    by_slot: dict[str, list[_Fill]] = {}
-    for fill in fills:
-        _, first, slot, _, is_constant = fill
-        earlier = by_slot.get(slot)
-        if earlier is None or is_constant or earlier[-1][4]:
-            by_slot[slot] = [fill]
-        else:
-            _take(earlier, first)
-            earlier.append(fill)
-    return {
-        slot: _resolve(kept[0][3], words)
-        if len(kept) == 1
-        else [_resolve(fill[3], words) for fill in kept]
-        for slot, kept in by_slot.items()
-    }
-
-
-def _resolve(value: Any, words: list[str]) -> Any:
-    return " ".join(words[value.start : value.end]) if type(value) is _Span else value
+                slots, value, is_words = fill_slots(stretch)
+                value = slots if is_words and slots else value
+            mapped = tree.Valued(tree.NULL, value)
+            words = [each for each in stretch if each[0] == WORD]
+            stretches[-1] += [stretch[0], (OPEN, mapped), *words, (CLOSE, mapped), step]
+    return stretches[0], computed

@@ -7,7 +7,6 @@ from typing import Any
 
 from wfst_asr.errors import GrammarError
 from wfst_asr.grammar import tree
-from wfst_asr.grammar.tags import read_tag
 from wfst_asr.grammar.text import check_words, fold
 from wfst_asr.grammar.tree import Expansion, Rule
 
@@ -15,13 +14,14 @@ VERSION = 1
 
 
 def to_json(rules: Mapping[str, Rule], roots: tuple[str, ...]) -> dict[str, Any]:
+    used = dict.fromkeys(rule.semantics for rule in rules.values() if rule.semantics)
+    numbers = {semantics: number for number, semantics in enumerate(used)}
+    semantics = [{"format": each.format, "header": each.header} for each in used]
     return {
         "version": VERSION,
         "roots": list(roots),
-        "rules": {
-            name: {"body": _write(rule.body), "abbreviations": sorted(rule.abbreviations)}
-            for name, rule in rules.items()
-        },
+        "rules": {name: _write_rule(rule, numbers) for name, rule in rules.items()},
+        **({"semantics": semantics} if semantics else {}),
     }
 
 
@@ -35,8 +35,19 @@ def from_json(data: Any) -> tuple[dict[str, Rule], tuple[str, ...]]:
         case {"version": 1, "roots": [_, *_] as roots, "rules": dict(rules)} if all(
             isinstance(root, str) and root in rules for root in roots
         ):
-            return {name: _read_rule(rule, rules) for name, rule in rules.items()}, tuple(roots)
+            semantics = _read_semantics(data.get("semantics", []))
+            read = {name: _read_rule(rule, rules, semantics) for name, rule in rules.items()}
+            return read, tuple(roots)
     raise _damaged("grammar")
+
+
+def _write_rule(rule: Rule, numbers: Mapping[tree.Semantics, int]) -> dict[str, Any]:
+    data = {"body": _write(rule.body), "abbreviations": sorted(rule.abbreviations)}
+    if rule.semantics:
+        data["semantics"] = numbers[rule.semantics]
+    if rule.dtmf:
+        data["dtmf"] = True
+    return data
 
 
 def _write(node: Expansion) -> Any:
@@ -53,9 +64,10 @@ def _write(node: Expansion) -> Any:
             weights = {"weights": list(node.weights)} if node.weights else {}
             return {"choice": [_write(item) for item in node.items], **weights}
         case tree.Repeat():
-            return {"repeat": [node.least, node.most], "of": _write(node.body)}
+            chance = {} if node.probability is None else {"probability": node.probability}
+            return {"repeat": [node.least, node.most], "of": _write(node.body), **chance}
         case tree.Reference():
-            return {"rule": node.name}
+            return {"rule": node.name, **({"written": node.written} if node.written else {})}
         case tree.Garbage():
             return {"special": "garbage"}
         case tree.Network():
@@ -78,10 +90,28 @@ def _copy_value(value: Any, depth: int = 0) -> Any:
     )
 
 
-def _read_rule(data: Any, names: Container[str]) -> Rule:
+def _read_semantics(data: Any) -> list[tree.Semantics]:
+    read = []
+    for each in data if isinstance(data, list) else [None]:
+        match each:
+            case {"format": "script" | "literals" | "neutral" as kind, "header": str(header)}:
+                read.append(tree.Semantics(kind, header))
+            case _:
+                raise _damaged("tag format")
+    return read
+
+
+def _read_rule(data: Any, names: Container[str], known: list[tree.Semantics]) -> Rule:
     match data:
         case {"body": body, "abbreviations": list(words)} if all(type(w) is str for w in words):
-            return Rule(_read(body, names, 1), frozenset(words))
+            number = data.get("semantics")
+            if number is None or (type(number) is int and 0 <= number < len(known)):
+                return Rule(
+                    _read(body, names, 1),
+                    frozenset(words),
+                    semantics=None if number is None else known[number],
+                    dtmf=data.get("dtmf") is True,
+                )
     raise _damaged("rule")
 
 
@@ -92,11 +122,11 @@ def _read(data: Any, names: Container[str], depth: int) -> Expansion:
     match data:
         case str() if fold(data).strip():
             check_words(data)
-            return tree.Words(" ".join(data.split()))
+            return tree.Words(" ".join(filter(str.strip, data.split(" "))))
         case {"value": value, "of": body}:
             return tree.Valued(_read(body, names, depth), _copy_value(value))
         case {"tag": str(tag), "of": body}:
-            return tree.Tagged(_read(body, names, depth), read_tag(tag).text)
+            return tree.Tagged(_read(body, names, depth), tag)
         case list():
             return tree.Sequence(tuple(_read(item, names, depth) for item in data))
         case {"choice": list(items)} if "weights" not in data:
@@ -106,10 +136,13 @@ def _read(data: Any, names: Container[str], depth: int) -> Expansion:
                 choices = tuple(_read(item, names, depth) for item in items)
                 return tree.Choice(choices, tuple(weights))
         case {"repeat": [int(least), int() | None as most], "of": body}:
-            if least >= 0 and (most is None or most >= least):
-                return tree.Repeat(_read(body, names, depth), least, most)
-        case {"rule": str(name)} if name in names:
-            return tree.Reference(name)
+            chance = data.get("probability")
+            if 0 <= least <= (least if most is None else most) and (
+                chance is None or (_is_number(chance, 1) and chance >= 0)
+            ):
+                return tree.Repeat(_read(body, names, depth), least, most, chance)
+        case {"rule": str(name)} if name in names and isinstance(data.get("written", ""), str):
+            return tree.Reference(name, written=data.get("written") or None)
         case {"special": "garbage"}:
             return tree.Garbage()
         case {"arcs": list(arcs), "finals": list(finals)}:

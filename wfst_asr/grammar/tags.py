@@ -1,6 +1,7 @@
 """What the text of a tag asks for."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from wfst_asr.errors import GrammarError
@@ -24,6 +25,7 @@ class Tag(NamedTuple):
     actions: tuple[Action, ...]
 
 
+@lru_cache(maxsize=4096)
 def read_tag(text: str) -> Tag:
     """`name`, `name=value` or `name=@converter`, with semicolons between several.
 
@@ -44,7 +46,7 @@ def read_tag(text: str) -> Tag:
             actions.append(Action(slot, converter=CONVERTERS[plain[1:]]))
         else:
             raise GrammarError(
-                f"there is no converter {plain}; use @{' or @'.join(CONVERTERS)}, "
+                f"there is no converter {plain}; use @{', @'.join(CONVERTERS)}, "
                 f'or write a constant in quotes: {{{slot}="{plain}"}}'
             )
         position = found.end()

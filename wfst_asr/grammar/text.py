@@ -10,6 +10,9 @@ from wfst_asr.errors import GrammarError
 ANY_SPEECH = "<garbage>"
 _EPSILON_SYMBOL = "<eps>"
 
+KEYS = frozenset("0123456789*#abcd")
+KEY_NAMES = {"star": "*", "pound": "#"}
+
 _APOSTROPHES = str.maketrans(
     dict.fromkeys("\u2018\u2019\u02bc\u00b4", "'") | dict.fromkeys("\u200b\ufeff\u00ad")
 )
@@ -61,6 +64,12 @@ def typed_words(text: str, known: Container[str]) -> list[str]:
             else:
                 words.extend(filter(None, _JOINT.split(word)))
     return words
+
+
+def typed_keys(text: str) -> list[str]:
+    """The keys of a telephone's keypad, typed with or without spaces."""
+    tokens = (KEY_NAMES.get(token, token) for token in fold(text).replace(",", " ").split())
+    return [key for token in tokens for key in (token if set(token) <= KEYS else [token])]
 
 
 def check_words(text: str) -> None:

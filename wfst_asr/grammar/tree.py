@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from wfst_asr.errors import GrammarError
+from wfst_asr.grammar.text import ANY_SPEECH
 
 MAX_NESTING = 100
 MAX_SIZE = 2_000_000
+MAX_REPEAT = 10_000
+
+# Joins the words of one token, such as "New York". `str.split` still parts them.
+TOKEN_SPACE = "\u00a0"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Words:
-    """One or more words as they were written, with spaces between them."""
+    """One or more tokens as they were written, with spaces between them."""
 
     text: str
 
@@ -34,17 +39,24 @@ class Choice:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Repeat:
-    """The body, from `least` to `most` times. None sets no upper bound."""
+    """The body, from `least` to `most` times. None sets no upper bound.
+
+    `probability` is that of going on, each time that there is a choice.
+    """
 
     body: Expansion
     least: int
     most: int | None
+    probability: float | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Reference:
+    """`written` is the rule as the logical parse shows it, where that is not `name`."""
+
     name: str
     line: int | None = None
+    written: str | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -77,18 +89,43 @@ class Network:
     finals: tuple[tuple[int, float], ...]
 
 
-Expansion = Words | Sequence | Choice | Repeat | Reference | Tagged | Valued | Garbage | Network
+@dataclass(frozen=True, slots=True, eq=False)
+class Marker:
+    """Adds a step to the derivation. Only `recursion` makes these, and they are never saved."""
+
+    step: tuple[int, Any]
+
+
+Expansion = (
+    Words | Sequence | Choice | Repeat | Reference | Tagged | Valued | Garbage | Network | Marker
+)
 
 NULL = Sequence(())
 VOID = Choice(())
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Semantics:
+    """How the rules of one SRGS file get their values. `header` is its global script.
+
+    A file without tags or a tag format is "neutral": it follows the grammar that refers to it.
+    """
+
+    format: Literal["script", "literals", "neutral"]
+    header: str = ""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Rule:
+    """Without `semantics`, tags fill slots. `own` rules are those of the user's first file."""
+
     body: Expansion
     abbreviations: frozenset[str] = frozenset()
     path: str | None = None
     line: int | None = None
+    semantics: Semantics | None = None
+    dtmf: bool = False
+    own: bool = False
 
 
 def walk(body: Expansion) -> Iterator[Expansion]:
@@ -109,6 +146,17 @@ def walk(body: Expansion) -> Iterator[Expansion]:
             raise too_deep()
 
 
+def texts(body: Expansion) -> list[str]:
+    """The words in a rule, as they were written."""
+    found = []
+    for node in walk(body):
+        if isinstance(node, Words):
+            found.append(node.text)
+        elif isinstance(node, Network):
+            found += {word for _, _, word, _ in node.arcs} - {ANY_SPEECH}
+    return found
+
+
 def sequence(items: Iterable[Expansion]) -> Expansion:
     """The items in a row, in the fewest nodes."""
     merged: list[Expansion] = []
@@ -127,9 +175,10 @@ def sequence(items: Iterable[Expansion]) -> Expansion:
     return Sequence(tuple(merged)) if merged else NULL
 
 
-def too_deep() -> GrammarError:
+def too_deep(line: int | None = None) -> GrammarError:
     return GrammarError(
-        f"this rule nests more than {MAX_NESTING} levels deep; move a part into a rule of its own"
+        f"this rule nests more than {MAX_NESTING} levels deep; move a part into a rule of its own",
+        line=line,
     )
 
 
