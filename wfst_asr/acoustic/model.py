@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from wfst_asr.acoustic.checks import require, within
 from wfst_asr.acoustic.context import ContextTable
+from wfst_asr.acoustic.densities import Gaussians
 from wfst_asr.acoustic.mixtures import Mixtures
-from wfst_asr.acoustic.scoring import Gaussians, GmmScorer
+from wfst_asr.acoustic.scoring import GmmScorer
 from wfst_asr.acoustic.topology import Hmms
 from wfst_asr.frontend import FeatureConfig, FrontEnd
 from wfst_asr.storage import StrPath
 
-_PARTS: dict[str, Any] = {"context": ContextTable, "hmms": Hmms, "mixtures": Mixtures}
+_PARTS: dict[str, Any] = {"context": ContextTable, "hmms": Hmms}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,6 +72,10 @@ class AcousticModel:
             f"{len(self.mixtures.means)} Gaussians, {self.features.sample_rate} Hz>"
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, which a worker rebuilds faster than it receives."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @cached_property
     def front_end(self) -> FrontEnd:
         return FrontEnd(self.features)
@@ -91,7 +96,7 @@ class AcousticModel:
             for part, kind in _PARTS.items()
             for field in fields(kind)
         }
-        return {**header, "fillers": self.fillers}, arrays
+        return {**header, "fillers": self.fillers}, arrays | self.mixtures.to_arrays("mixtures")
 
     @classmethod
     def from_archive(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -99,5 +104,6 @@ class AcousticModel:
             part: kind(*(arrays[f"{part}.{field.name}"] for field in fields(kind)))
             for part, kind in _PARTS.items()
         }
+        parts["mixtures"] = Mixtures.from_arrays("mixtures", arrays)
         features = FeatureConfig.from_json(header["features"])
         return cls(features, tuple(header["phones"]), tuple(header["fillers"]), **parts)

@@ -1,11 +1,65 @@
 """The HMMs of a model: which states they pass through, and by which transitions."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.acoustic.checks import require, require_array, within
+from wfst_asr.errors import UsageError
+
+MAX_STATES = 250  # Of one HMM.
+
+_STAY = 0.7
+_LEAP = 0.2  # How likely a skip or a step back is at first, beside a step forward.
+_LEAST_SHARE = 0.01
+_LEAST_COUNT = 5.0
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A chain of states with self-loops. A step may skip `skips` states, or go `back` so many.
+
+    No step skips the first state or the last.
+    """
+
+    states: int = 3
+    skips: int = 0
+    back: int = 0
+
+    def __post_init__(self) -> None:
+        if not (
+            all(isinstance(count, int) for count in (self.states, self.skips, self.back))
+            and 1 <= self.states <= MAX_STATES
+            and min(self.skips, self.back) >= 0
+        ):
+            raise UsageError(f"an HMM has 1 to {MAX_STATES} states and no negative step: {self}")
+
+    def matrix(self) -> NDArray[np.float64]:
+        """Transition probabilities to start from. The last column leaves the HMM."""
+        steps = np.arange(self.states + 1) - np.arange(self.states)[:, None]
+        moves = _LEAP * ((-self.back <= steps) & (steps <= self.skips + 1) & (steps != 0))
+        moves[:, -1] = 0
+        moves[steps == 1] = 1
+        return (1 - _STAY) * moves / moves.sum(axis=1, keepdims=True) + _STAY * (steps == 0)
+
+
+@dataclass(frozen=True)
+class Topology:
+    """`phone` is also the shape of each phone's share of a longer unit, such as a whole word.
+
+    `units` gives other shapes to the units that it names.
+    """
+
+    phone: Shape = Shape()
+    silence: Shape = Shape(5, skips=2, back=2)
+    units: Mapping[str, Shape] = field(default_factory=dict)
+
+    def shape(self, unit: str, states: int) -> Shape:
+        """The shape of a unit of speech whose phones have so many states."""
+        return self.units.get(unit) or replace(self.phone, states=min(states, MAX_STATES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +88,17 @@ class Hmms:
         require(within(self.transitions, 0, 1.001), "transition probabilities are from 0 to 1")
         require(self.states[:, 0].min() >= 0, "each HMM has a state")
         require(self.transitions[:, :, -1].any(axis=1).all(), "each HMM can be left")
-        entered = self.transitions[:, :, :-1].any(axis=1)[self.matrices]
+        entered = self.transitions[:, :, :-1].max(axis=1)[self.matrices] > 0
         require((self.states[entered] >= 0).all(), "transitions lead to states that exist")
 
     def __len__(self) -> int:
         return len(self.states)
+
+    def reestimated(self, counts: NDArray[np.float64], prior_weight: float = 0.0) -> Self:
+        """With the transitions that explain `counts`. Each that was possible stays so."""
+        counts = counts + prior_weight * self.transitions
+        totals = counts.sum(axis=2, keepdims=True)
+        shares = (counts / totals.clip(1)).clip(_LEAST_SHARE) * (self.transitions > 0)
+        shares /= shares.sum(axis=2, keepdims=True).clip(_LEAST_SHARE)
+        transitions = np.where(totals < _LEAST_COUNT, self.transitions, shares)
+        return replace(self, transitions=transitions.astype(np.float32))

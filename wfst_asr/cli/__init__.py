@@ -12,6 +12,7 @@ from wfst_asr.cli.lm import lm
 from wfst_asr.cli.parse import parse
 from wfst_asr.cli.recognize import recognize
 from wfst_asr.cli.sentences import sentences
+from wfst_asr.cli.train import train
 from wfst_asr.errors import Error
 
 app = typer.Typer(
@@ -27,6 +28,7 @@ app.command()(parse)
 app.command()(sentences)
 app.command()(check)
 app.command("compile")(compile_)
+app.command()(train)
 app.add_typer(lm, name="lm")
 
 

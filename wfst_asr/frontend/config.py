@@ -1,6 +1,6 @@
 """The description of a model's features."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -100,7 +100,7 @@ class FeatureConfig:
         return len(self.projection or self.columns or range(len(self.taps) * self.num_cepstra))
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:

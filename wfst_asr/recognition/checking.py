@@ -12,7 +12,7 @@ from wfst_asr.errors import GrammarError, UnknownWordsError
 from wfst_asr.fst import ANY_SPEECH
 from wfst_asr.grammar import Grammar
 from wfst_asr.grammar.homophones import Homophones, Phones, SearchLimitError
-from wfst_asr.lexicon import Lexicon, Vocabulary, pronounce
+from wfst_asr.lexicon import Lexicon, Vocabulary
 from wfst_asr.recognition.models import Model
 from wfst_asr.storage import StrPath
 
@@ -96,12 +96,12 @@ def _vocabulary(
     if lexicon is not None:
         known = known.overlay(lexicon if isinstance(lexicon, Mapping) else Lexicon.load(lexicon))
     words = sorted(set(grammar.acceptor().words[1:]) - {ANY_SPEECH})
-    phones, abbreviations = model.acoustic.phones, grammar.abbreviations
+    abbreviations = grammar.abbreviations
     try:
-        return pronounce(words, known, phones=phones, abbreviations=abbreviations), ()
+        return model.pronounce(words, known, abbreviations=abbreviations), ()
     except UnknownWordsError as error:
         words = sorted(set(words) - set(error.words))
-        return pronounce(words, known, phones=phones, abbreviations=abbreviations), error.words
+        return model.pronounce(words, known, abbreviations=abbreviations), error.words
 
 
 def _tag_errors(grammar: Grammar) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from wfst_asr.errors import UnknownWordsError, UsageError
 from wfst_asr.fst import ANY_SPEECH, Fst, WordAcceptor
 from wfst_asr.grammar import Grammar
 from wfst_asr.graph import GraphCosts, Stage, compile_graph
-from wfst_asr.lexicon import Lexicon, Pronunciation, pronounce
+from wfst_asr.lexicon import Lexicon, Pronunciation
 from wfst_asr.recognition.evidence import LOOP_WORD_COST
 from wfst_asr.recognition.graph_cache import Compiled, cached
 from wfst_asr.recognition.language import Language, unigram_costs
@@ -34,10 +34,9 @@ def compile_grammar(
     stages: list[Stage] | None,
 ) -> Language:
     acceptor = grammar.acceptor()
-    vocabulary = pronounce(
+    vocabulary = model.pronounce(
         [word for word in acceptor.words[1:] if word != ANY_SPEECH],
         lexicon,
-        phones=model.acoustic.phones,
         abbreviations=grammar.abbreviations,
         strict=strict,
     )
@@ -85,14 +84,13 @@ def _pronounce_known(
     words: Sequence[str], lexicon: Lexicon, model: Model
 ) -> tuple[dict[str, tuple[Pronunciation, ...]], tuple[str, ...]]:
     """Nothing is guessed: a language model's unknown words are mostly misspellings and marks."""
-    phones = model.acoustic.phones
     try:
-        return pronounce(words, lexicon, phones=phones, strict=True).pronunciations, ()
+        return model.pronounce(words, lexicon, strict=True).pronunciations, ()
     except UnknownWordsError as error:
         known = sorted(set(words) - set(error.words))
         if not known:
             raise
-        return pronounce(known, lexicon, phones=phones, strict=True).pronunciations, error.words
+        return model.pronounce(known, lexicon, strict=True).pronunciations, error.words
 
 
 def _word_loop(words: tuple[str, ...], costs: np.ndarray) -> WordAcceptor:

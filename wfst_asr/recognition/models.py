@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import threading
-from collections.abc import Hashable, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -12,14 +13,20 @@ from weakref import WeakValueDictionary
 
 from numpy.typing import NDArray
 
-from wfst_asr.acoustic import AcousticModel
-from wfst_asr.errors import ModelError
+from wfst_asr.acoustic import AcousticModel, Mixtures
+from wfst_asr.errors import FileError, ModelError
 from wfst_asr.graph import GraphCosts
-from wfst_asr.lexicon import Lexicon
+from wfst_asr.lexicon import Lexicon, Vocabulary, pronounce
+from wfst_asr.lexicon.units import Units
 from wfst_asr.recognition.background import Background
 from wfst_asr.recognition.calibration import Calibration
 from wfst_asr.search import Pruning, Searchable
-from wfst_asr.storage import StrPath
+from wfst_asr.storage import StrPath, open_archive, save_archive
+
+# In a trained model's folder.
+MODEL, LEXICON, UNFINISHED = "model.wfst", "lexicon.txt", "unfinished"
+
+_KIND, _VERSION = "model", 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +38,17 @@ class Model:
     costs: GraphCosts = field(default_factory=GraphCosts)
     pruning: Pruning = field(default_factory=Pruning)
     calibration: Calibration = field(default_factory=Calibration.general)
+    units: Units | None = None  # How a trained model writes words. Without, in its phones.
+    canonical: Mixtures | None = None  # A speaker-adaptive model's Gaussians for adapted speech.
+
+    def __post_init__(self) -> None:
+        if self.units and not set(self.units.names) <= set(self.acoustic.phones):
+            raise ModelError("the model names units that it has no HMMs for")
+        if self.canonical and (self.canonical.num_states, self.canonical.dimension) != (
+            self.acoustic.mixtures.num_states,
+            self.acoustic.mixtures.dimension,
+        ):
+            raise ModelError("the model's Gaussians for adapted speech do not fit its states")
 
     @staticmethod
     def load(source: Model | AcousticModel | StrPath | None = None) -> Model:
@@ -48,6 +66,45 @@ class Model:
             _loaded[key] = model
         return model
 
+    def save(self, folder: StrPath) -> None:
+        """Write the folder that `load` reads. Its lexicon is a text file that may be edited."""
+        folder = Path(folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FileError(f"cannot make the folder: {error.strerror}", folder) from error
+        if self.words:
+            self.words.save(folder / LEXICON)
+        header, arrays = self.to_archive()
+        header["has_lexicon"] = bool(self.words)
+        save_archive(folder / MODEL, _KIND, _VERSION, header, arrays)
+
+    def pronounce(
+        self,
+        words: Iterable[str],
+        lexicon: Lexicon | None = None,
+        *,
+        abbreviations: Collection[str] = frozenset(),
+        strict: bool = False,
+    ) -> Vocabulary:
+        """The words in the model's units, by its own lexicon unless given another."""
+        lexicon = self.lexicon if lexicon is None else lexicon
+        if self.units:
+            return self.units.pronounce(words, lexicon, abbreviations=abbreviations, strict=strict)
+        phones = self.acoustic.phones
+        return pronounce(words, lexicon, phones=phones, abbreviations=abbreviations, strict=strict)
+
+    def digest(self) -> str:
+        """A name for this content, lexicon included."""
+        header, arrays = self.to_archive()
+        digest = hashlib.sha256(repr((header, self.words.digest())).encode())
+        for array in arrays.values():
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon.english().overlay(self.words)
@@ -55,7 +112,7 @@ class Model:
     @cached_property
     def common_words(self) -> Searchable | None:
         graph = self.calibration.common_words
-        return graph and Searchable(graph.nodes)
+        return Searchable(graph.nodes) if graph else None
 
     @cached_property
     def background(self) -> Background:
@@ -66,7 +123,10 @@ class Model:
         acoustic, arrays = self.acoustic.to_archive()
         calibration, rivals = self.calibration.to_archive()
         settings = {"costs": asdict(self.costs), "pruning": asdict(self.pruning)}
-        return {"acoustic": acoustic, "calibration": calibration, **settings}, arrays | rivals
+        if self.canonical:
+            arrays |= self.canonical.to_arrays("canonical")
+        parts = {"acoustic": acoustic, "units": self.units and asdict(self.units)}
+        return {**parts, "calibration": calibration, **settings}, arrays | rivals
 
     @classmethod
     def from_archive(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -75,6 +135,10 @@ class Model:
             costs=GraphCosts(**header["costs"]),
             pruning=Pruning(**header["pruning"]),
             calibration=Calibration.from_archive(header["calibration"], arrays),
+            units=header["units"] and Units.from_json(header["units"]),
+            canonical=Mixtures.from_arrays("canonical", arrays)
+            if "canonical.means" in arrays
+            else None,
         )
 
 
@@ -88,7 +152,15 @@ def _english() -> Model:
 
 
 def _read(folder: Path) -> Model:
-    return Model(AcousticModel.load(folder))
+    if not (folder / MODEL).exists():
+        if (folder / UNFINISHED).is_dir():
+            raise ModelError("its training has not finished; run that again to resume it", folder)
+        if inner := sorted(folder.glob(f"*/{MODEL}")):
+            raise ModelError(f"this is not a model folder; did you mean {inner[0].parent}?", folder)
+        return Model(AcousticModel.load(folder))
+    with open_archive(folder / MODEL, _KIND, _VERSION) as (header, arrays):
+        model, has_lexicon = Model.from_archive(header, arrays), header["has_lexicon"]
+    return replace(model, words=Lexicon.load(folder / LEXICON)) if has_lexicon else model
 
 
 def _identity(folder: Path) -> Hashable:

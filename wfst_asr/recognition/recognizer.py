@@ -120,6 +120,18 @@ class Recognizer:
         changed = self.settings.changed(**settings)
         return type(self).__new__(type(self))._assemble(self.model, self._language, changed)
 
+    def adapted(
+        self, recordings: Iterable[AudioSource | Audio], sample_rate: float | None = None
+    ) -> Self:
+        """The same graph, with the model fitted to the one speaker of these recordings."""
+        from wfst_asr.recognition.adaptation import adapt_to_speaker
+
+        if isinstance(recordings, (str, bytes, Audio)) or not isinstance(recordings, Iterable):
+            raise UsageError("adapt to a list of recordings, even if it has only one")
+        audio = (r if isinstance(r, Audio) else read_audio(r, sample_rate) for r in recordings)
+        model = adapt_to_speaker(self.model, self._language, self.settings.pruning, audio)
+        return type(self).__new__(type(self))._assemble(model, self._language, self.settings)
+
     @property
     def language(self) -> Grammar | LanguageModel:
         return self._language.source

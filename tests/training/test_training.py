@@ -1,0 +1,239 @@
+"""Whole runs, on a few minutes of real speech."""
+
+import json
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import soundfile
+
+from wfst_asr import Error, Grammar, LanguageModel, Recognizer
+from wfst_asr.errors import UnknownWordsError
+from wfst_asr.recognition import Model
+from wfst_asr.training import (
+    Corpus,
+    MapOptions,
+    Recording,
+    Shape,
+    Topology,
+    TrainingOptions,
+    adapt,
+    score,
+    shards,
+    train,
+    transcribe,
+)
+
+DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+QUICK = TrainingOptions(iterations=5, lda=False, speaker_adaptive=False, mmi_iterations=0)
+WHOLE = TrainingOptions(iterations=4, mmi_iterations=1)
+
+
+def fsdd(data, takes):
+    paths = sorted((data / "fsdd" / "recordings").iterdir())
+    named = [(path, *path.stem.split("_")) for path in paths]
+    return Corpus(
+        Recording(p.stem, p, DIGITS[int(d)], who) for p, d, who, n in named if int(n) in takes
+    )
+
+
+@pytest.fixture(scope="module")
+def digits(data):
+    return fsdd(data, range(5))
+
+
+@pytest.fixture(scope="module")
+def unseen(data):
+    return fsdd(data, range(5, 7))
+
+
+@pytest.fixture
+def small_shards(monkeypatch):
+    monkeypatch.setattr(shards, "SHARD_SECONDS", 30.0)
+
+
+@pytest.fixture(scope="module")
+def reference(digits, tmp_path_factory):
+    """Every stage, in several shards, in this process."""
+    out = tmp_path_factory.mktemp("reference")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(shards, "SHARD_SECONDS", 30.0)
+        train(digits, out, WHOLE, jobs=1)
+    return out
+
+
+def error_rate(model, corpus, language=None, **how):
+    recognizer = Recognizer(language or Grammar.from_phrases(DIGITS), model=model, min_confidence=0)
+    results = transcribe(recognizer, corpus, jobs=1, **how)
+    return score(corpus, {name: result.text for name, result in results.items()}).word_error_rate
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"units": "phones", "algorithm": "baum-welch"},
+        {"units": "triphones", "covariance": "full", "lda": True},
+        {"units": "words", "algorithm": "baum-welch"},
+        {"units": "demisyllables", "min_examples": 10},
+        {"units": "auto", "min_examples": 30},
+        {"units": "graphemes", "topology": Topology(Shape(4, skips=1), Shape(3, back=2))},
+    ],
+    ids=lambda changes: changes["units"],
+)
+def test_each_kind_of_unit_learns_digits(changes, digits, unseen, tmp_path):
+    done = train(digits, tmp_path, replace(QUICK, **changes), jobs=1)
+    assert error_rate(tmp_path, unseen) < 0.1
+    assert len(done.left_out) <= 4
+
+
+@pytest.mark.parametrize("algorithm", ["viterbi", "baum-welch"])
+def test_the_likelihood_does_not_fall(algorithm, digits, tmp_path):
+    options = replace(QUICK, units="phones", algorithm=algorithm, gaussians=1, iterations=10)
+    history = train(digits, tmp_path, options, jobs=1).history
+    rises = [b.log_likelihood - a.log_likelihood for a, b in pairwise(history)]
+    assert min(rises) > -1e-3
+    assert sum(rises) > 1
+
+
+def test_a_whole_word_has_states_by_its_length_and_no_other_words(digits, tmp_path):
+    options = replace(
+        QUICK, units="words", iterations=1, topology=Topology(units={"six": Shape(7)})
+    )
+    model = train(digits, tmp_path, options, jobs=1).model.acoustic
+    lengths = dict(zip(model.phones, (model.hmms.states >= 0).sum(axis=1), strict=True))
+    assert [lengths[word] for word in ("two", "seven", "six")] == [6, 15, 7]
+    with pytest.raises(UnknownWordsError, match="'ten'"):
+        Recognizer(Grammar.from_phrases(["two", "Ten"]), model=tmp_path)
+
+
+def test_a_model_says_new_words_with_the_phones_that_it_has(reference):
+    model = Model.load(reference)
+    assert str(model.pronounce(["oh"]).pronunciations["oh"][0]) == "OW"
+    with pytest.raises(UnknownWordsError, match="'double'"):
+        model.pronounce(["ten", "double"])
+
+
+def test_adapting_to_a_new_speaker_helps_and_survives_saving(digits, data, tmp_path):
+    who = digits.speakers[0]
+    options = replace(WHOLE, mmi_iterations=0)
+    model = train(digits.without_speakers(who), tmp_path / "model", options, jobs=1).model
+    theirs = fsdd(data, range(12)).with_speakers(who)
+    assert error_rate(model, theirs, adapt=True) < error_rate(model, theirs)
+    adapted = Recognizer(Grammar.from_phrases(DIGITS), model=model).adapted(r.path for r in theirs)
+    adapted.save(tmp_path / "saved")
+    assert Recognizer.load(tmp_path / "saved").recognize(theirs[0].path) == adapted.recognize(
+        theirs[0].path
+    )
+
+
+def test_map_moves_the_default_model_toward_the_corpus(digits, unseen, tmp_path):
+    done = adapt(digits, tmp_path, MapOptions(iterations=2), jobs=1)
+    assert done.history[1].log_likelihood > done.history[0].log_likelihood + 1
+    assert error_rate(tmp_path, unseen) < error_rate(None, unseen) or not error_rate(
+        tmp_path, unseen
+    )
+
+
+def test_recordings_that_cannot_be_used_are_named(digits, tmp_path):
+    soundfile.write(tmp_path / "quiet.wav", np.zeros(8000), 8000)
+    bad = [
+        Recording("long", digits[0].path, ["seven"] * 30),
+        Recording("quiet", tmp_path / "quiet.wav", "one"),
+    ]
+    done = train([*digits, *bad], tmp_path / "model", replace(QUICK, iterations=2), jobs=1)
+    assert "align" in done.left_out["long"]
+    assert "no speech" in done.left_out["quiet"]
+    for recording in bad:
+        with pytest.raises(Error, match=r"no recording fits|none of the recordings"):
+            train([recording], tmp_path / recording.id, QUICK, jobs=1)
+
+
+def test_nothing_is_overwritten_unasked(digits, tmp_path):
+    options = replace(QUICK, units="phones", iterations=2)
+    (tmp_path / "lexicon.txt").write_text("mine")
+    with pytest.raises(Error, match="other files"):
+        train(digits, tmp_path, options, jobs=1, overwrite=True)
+    first = train(digits, tmp_path / "model", options, jobs=1)
+    assert train(digits, tmp_path / "model", options, progress=pytest.fail).history == first.history
+    with pytest.raises(Error, match="--overwrite"):
+        train(digits, tmp_path / "model", replace(options, seed=1), jobs=1)
+    second = train(digits, tmp_path / "model", replace(options, seed=1), jobs=1, overwrite=True)
+    assert second.model.digest() != first.model.digest()
+
+
+def test_a_killed_run_resumes_to_the_same_model(digits, reference, small_shards, tmp_path):
+    rows = [
+        {"id": r.id, "audio": str(r.path), "text": r.text, "speaker": r.speaker} for r in digits
+    ]
+    (tmp_path / "corpus.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    script = "from wfst_asr import cli; from wfst_asr.training import shards\n"
+    script += "shards.SHARD_SECONDS = 30.0; cli.main()"
+    command = [sys.executable, "-c", script, "train", tmp_path / "corpus.jsonl", "--jobs", "1"]
+    command += ["--out", tmp_path / "model", "--iterations", "4", "--mmi-iterations", "1"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("adaptive"))
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    with pytest.raises(Error, match="not finished"):
+        Model.load(tmp_path / "model")
+    resumed = subprocess.run([*command, "--json"], capture_output=True, text=True, check=True)
+    assert "monophones" not in resumed.stderr
+    assert json.loads(resumed.stdout)["stage"] == "mmi"
+    assert Model.load(tmp_path / "model").digest() == Model.load(reference).digest()
+    names = {path.name for path in (tmp_path / "model").iterdir()}
+    assert names == {"model.wfst", "lexicon.txt", "training.json", "likelihood.png"}
+
+
+def test_local_processes_give_the_same_model(digits, reference, small_shards, tmp_path):
+    assert train(digits, tmp_path, WHOLE, jobs=2).model.digest() == Model.load(reference).digest()
+
+
+def test_dask_gives_the_same_model_though_a_worker_is_killed(
+    digits, unseen, reference, small_shards, tmp_path
+):
+    def start(module, *arguments):
+        command = [sys.executable, "-m", f"distributed.cli.{module}", "--no-dashboard"]
+        command += ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+        command += ["--scheduler-file", tmp_path / "scheduler.json", *arguments]
+        return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+    processes = [start("dask_scheduler", "--port", "0")]
+    processes += [start("dask_worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+
+    def kill_one(iteration, _):
+        if iteration.stage == "lda":
+            processes[1].kill()
+
+    try:
+        for worker in processes[1:]:
+            address = next(x for x in worker.stderr if "Registered to" in x).split()[-1]
+        done = train(digits, tmp_path / "model", WHOLE, scheduler=address, progress=kill_one)
+        assert processes[1].poll() == -signal.SIGKILL
+        assert done.model.digest() == Model.load(reference).digest()
+        recognizer = Recognizer(Grammar.from_phrases(DIGITS), model=done.model)
+        assert transcribe(recognizer, unseen, scheduler=address) == transcribe(
+            recognizer, unseen, jobs=1
+        )
+    finally:
+        for process in processes:
+            process.kill()
+            process.communicate()
+
+
+def test_connected_speech_of_new_speakers_is_recognized(data, tmp_path):
+    corpus = Corpus.load(data / "an4")
+    model = train(corpus.with_speakers(corpus.speakers[::3]), tmp_path, QUICK, jobs=1).model
+    held_out = corpus.with_speakers(corpus.speakers[1::15])
+    assert error_rate(model, held_out, LanguageModel.load(corpus.language_model)) < 0.35
+
+
+@pytest.mark.parametrize(
+    "changes", [{"units": "syllables"}, {"states": 0}, {"beam": float("nan")}, {"seed": -1}]
+)
+def test_bad_options_are_refused(changes):
+    with pytest.raises(Error, match=next(iter(changes))):
+        TrainingOptions(**changes)

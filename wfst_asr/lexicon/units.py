@@ -1,0 +1,124 @@
+"""Writing words in a trained model's units."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+from wfst_asr.errors import UnknownWordsError
+from wfst_asr.lexicon.entries import Pronunciation, fold, is_letter, without_accents
+from wfst_asr.lexicon.lexicon import Lexicon, distinct
+from wfst_asr.lexicon.vocabulary import Vocabulary, pronounce
+
+JOINT = "+"  # Between the parts of a unit's name.
+HALF = "~"  # Where a vowel is cut: AH~ is its first half, and ~AH its second.
+
+# The letters with which vowels begin in ARPAbet, X-SAMPA and the IPA.
+_VOWELS = frozenset("aeiouæøœəɛɜɐɒɔɘɚɝɤɨɵɶʉʊʌ@{&3629\u0251\u026a\u026f\u028f")
+
+
+def is_vowel(phone: str) -> bool:
+    return without_accents(phone)[:1] in _VOWELS or phone[0] in _VOWELS
+
+
+def letters(word: str) -> tuple[str, ...]:
+    """A word's graphemes. Punctuation is silent."""
+    return tuple(letter for letter in fold(word) if is_letter(letter) or letter.isdigit())
+
+
+def demisyllables(phones: Sequence[str], onsets: Collection[str]) -> list[tuple[str, ...]]:
+    """Cut in the middle of each vowel, and between vowels before the longest known onset."""
+    vowels = [i for i, phone in enumerate(phones) if is_vowel(phone)]
+    if not vowels:
+        return [tuple(phones)]
+    cuts = [
+        next(i for i in range(a + 1, b + 1) if i == b or JOINT.join(phones[i:b]) in onsets)
+        for a, b in pairwise(vowels)
+    ]
+    pieces: list[tuple[str, ...]] = []
+    for first, vowel, end in zip([0, *cuts], vowels, [*cuts, len(phones)], strict=True):
+        pieces.append((*phones[first:vowel], phones[vowel] + HALF))
+        pieces.append((HALF + phones[vowel], *phones[vowel + 1 : end]))
+    return pieces
+
+
+@dataclass(frozen=True)
+class Units:
+    """`kind` is as in training. `phones` are the lexicon's, of which the model may lack some."""
+
+    kind: str
+    names: tuple[str, ...]
+    phones: tuple[str, ...] = ()
+    onsets: tuple[str, ...] = ()
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return cls(fields["kind"], *(tuple(fields[name]) for name in ("names", "phones", "onsets")))
+
+    def pronounce(
+        self,
+        words: Iterable[str],
+        lexicon: Lexicon,
+        *,
+        abbreviations: Collection[str] = frozenset(),
+        strict: bool = False,
+    ) -> Vocabulary:
+        """Like `lexicon.pronounce`, in these units."""
+        guessed = {}
+        if self.kind in ("words", "graphemes"):
+            said = {word: self._by_spelling(word) for word in words}
+        else:
+            found = pronounce(
+                words, lexicon, phones=self.phones, abbreviations=abbreviations, strict=strict
+            )
+            guessed = found.guessed
+            said = {
+                word: distinct(
+                    Pronunciation(units, v.cost)
+                    for v in variants
+                    if (units := self.divide(v.phones))
+                )
+                for word, variants in found.pronunciations.items()
+            }
+        if unknown := [word for word, variants in said.items() if not variants]:
+            kind = {"words": "words", "graphemes": "letters"}.get(self.kind, "phones")
+            raise UnknownWordsError(
+                f"the model cannot say {', '.join(map(repr, unknown))}: it knows only the {kind} "
+                "that it was trained on",
+                unknown,
+            )
+        return Vocabulary(said, guessed)
+
+    def divide(self, phones: Sequence[str]) -> tuple[str, ...]:
+        """The fewest units that make up the phones, or none if the model lacks one of those."""
+        pieces = [tuple(phones)]
+        if self.kind == "demisyllables":
+            pieces = demisyllables(phones, self.onsets)
+        if not all(map(self._set.issuperset, pieces)):
+            return ()
+        if self.kind in ("phones", "triphones"):
+            return pieces[0]
+        return tuple(unit for piece in pieces for unit in self._fewest(piece))
+
+    def _fewest(self, parts: tuple[str, ...]) -> tuple[str, ...]:
+        best: list[tuple[str, ...]] = [()]
+        for end in range(1, len(parts) + 1):
+            names = (JOINT.join(parts[first:end]) for first in range(end))
+            ways = [
+                (*way, name) for way, name in zip(best, names, strict=True) if name in self._set
+            ]
+            best.append(min(ways, key=len))
+        return best[-1]
+
+    def _by_spelling(self, word: str) -> tuple[Pronunciation, ...]:
+        units = (fold(word),) if self.kind == "words" else tuple(self._letters(word))
+        return (Pronunciation(units),) if units and self._set.issuperset(units) else ()
+
+    def _letters(self, word: str) -> Iterator[str]:
+        for letter in letters(word):
+            yield from letter if letter in self._set else without_accents(letter)
+
+    @cached_property
+    def _set(self) -> frozenset[str]:
+        return frozenset(self.names)

@@ -1,0 +1,1 @@
+"""Pictures. Each module imports matplotlib only when it draws."""

@@ -1,0 +1,103 @@
+"""The output folder of a run: what may be written there, and what is left when it ends."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from wfst_asr.errors import FileError
+from wfst_asr.recognition.models import LEXICON, MODEL, UNFINISHED
+from wfst_asr.storage import StrPath, atomic_write, read_text
+from wfst_asr.training.corpus import Recording
+from wfst_asr.training.state import State
+
+REPORT, PLOT, STAGES = "training.json", "likelihood.png", "stages"
+
+_FORMAT, _VERSION = "wfst-asr training", 1
+_CHECKPOINT = "checkpoint"
+
+
+def fingerprint(recordings: Iterable[Recording], *settings: object) -> str:
+    """Equal for runs that give the same model."""
+    digest = hashlib.sha256(repr(settings).encode())
+    for recording in recordings:
+        try:
+            status = recording.path.stat()
+        except OSError as error:
+            raise FileError(f"cannot read the file: {error.strerror}", recording.path) from error
+        digest.update(repr((recording, status.st_size, status.st_mtime_ns)).encode())
+    return digest.hexdigest()
+
+
+class RunFolder:
+    """`report` is that of the same run if it has already finished here."""
+
+    def __init__(self, path: StrPath, run: str, overwrite: bool) -> None:
+        self.path, self._run = Path(path).absolute(), run
+        self.work = self.path / UNFINISHED
+        self.report: dict[str, Any] | None = None
+        try:
+            self._claim(overwrite)
+        except OSError as error:
+            raise FileError(f"cannot use this folder: {error.strerror}", path) from error
+
+    def _claim(self, overwrite: bool) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        before = self._read_report()
+        if before is None:
+            if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
+                raise FileError("this folder has other files; train into a new one", self.path)
+        elif before.get("run") == self._run and not overwrite:
+            if before.get("finished"):
+                self.report = before
+                shutil.rmtree(self.work, ignore_errors=True)
+            else:
+                self.work.mkdir(exist_ok=True)
+            return
+        elif not overwrite and (before.get("finished") or (self.work / _CHECKPOINT).exists()):
+            raise FileError(
+                "this folder has a run with other data or settings; choose another folder, or "
+                "replace it with --overwrite (in Python, overwrite=True)",
+                self.path,
+            )
+        for name in (UNFINISHED, STAGES):
+            shutil.rmtree(self.path / name, ignore_errors=True)
+        self._write_report({"finished": False})
+        for name in (MODEL, LEXICON, PLOT):
+            (self.path / name).unlink(missing_ok=True)
+        self.work.mkdir()
+
+    def resume(self) -> State | None:
+        return State.load(self.work / _CHECKPOINT) if (self.work / _CHECKPOINT).exists() else None
+
+    def commit(self, state: State) -> None:
+        """Save the state, and only then drop the files that it no longer names."""
+        state.save(self.work / _CHECKPOINT)
+        current = (f".alignment.{state.alignment}", f".transforms.{state.transforms}")
+        for name in os.listdir(self.work):  # noqa: PTH208
+            if (".alignment." in name or ".transforms." in name) and not name.endswith(current):
+                (self.work / name).unlink(missing_ok=True)
+
+    def finish(self, report: dict[str, Any]) -> None:
+        self._write_report({"finished": True, **report})
+        shutil.rmtree(self.work, ignore_errors=True)
+
+    def _read_report(self) -> dict[str, Any] | None:
+        path = self.path / REPORT
+        try:
+            report = json.loads(read_text(path)) if path.exists() else None
+        except ValueError:
+            return None
+        if not (isinstance(report, dict) and report.get("format") == _FORMAT):
+            return None
+        if report.get("version") != _VERSION:
+            raise FileError("another release of wfst-asr trained here; choose another folder", path)
+        return report
+
+    def _write_report(self, fields: dict[str, Any]) -> None:
+        report = {"format": _FORMAT, "version": _VERSION, "run": self._run, **fields}
+        with atomic_write(self.path / REPORT) as file:
+            file.write(json.dumps(report, indent=1).encode())

@@ -1,0 +1,93 @@
+"""What to train, and how."""
+
+from dataclasses import dataclass, field
+from math import inf
+from typing import Literal, get_args
+
+from wfst_asr.acoustic.topology import Topology
+from wfst_asr.errors import UsageError
+from wfst_asr.frontend import FeatureConfig
+
+UnitKind = Literal["triphones", "phones", "graphemes", "words", "demisyllables", "auto"]
+Algorithm = Literal["viterbi", "baum-welch"]
+Covariance = Literal["diagonal", "full"]
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """Sizes that are None follow the amount of speech. All are upper limits."""
+
+    units: UnitKind = "triphones"
+    algorithm: Algorithm = "viterbi"
+    covariance: Covariance = "diagonal"
+    states: int | None = None  # Tied by the decision trees.
+    gaussians: int | None = None
+    lda: bool = True
+    speaker_adaptive: bool = True  # Where speakers have several recordings.
+    topology: Topology = field(default_factory=Topology)
+    features: FeatureConfig | None = None  # By default, for the band that the corpus has.
+    min_examples: int = 50  # Of an automatic unit or a demisyllable.
+    iterations: int = 16  # Of each stage.
+    mmi_iterations: int | None = None  # By default a few, if the vocabulary is small.
+    beam: float = 160.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        _check_choice("units", self.units, UnitKind)
+        _check_choice("covariance", self.covariance, Covariance)
+        for name in ("states", "gaussians", "min_examples"):
+            if getattr(self, name) is not None:
+                _check_count(name, getattr(self, name), 1)
+        _check_count("mmi_iterations", self.mmi_iterations or 0, 0)
+        _check_count("seed", self.seed, 0)
+        _check_common(self)
+
+    @property
+    def in_context(self) -> bool:
+        return self.units in ("triphones", "graphemes")
+
+
+@dataclass(frozen=True)
+class MapOptions:
+    """`prior_weight` is how many frames each Gaussian's old values count as; 0 forgets them."""
+
+    prior_weight: float = 10.0
+    algorithm: Algorithm = "viterbi"
+    iterations: int = 3
+    beam: float = 160.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.prior_weight < inf:
+            raise UsageError(f"prior_weight must be 0 or more, not {self.prior_weight}")
+        _check_common(self)
+
+
+def default_features(sample_rate: float) -> FeatureConfig:
+    """For a corpus whose lowest sample rate is this."""
+    if sample_rate >= 16000:
+        return FeatureConfig(num_filters=25, lowest_hz=60.0, highest_hz=7600.0, round_filters=False)
+    return FeatureConfig(
+        sample_rate=8000,
+        fft_size=256,
+        num_filters=20,
+        lowest_hz=100.0,
+        highest_hz=3800.0,
+        round_filters=False,
+    )
+
+
+def _check_common(options: TrainingOptions | MapOptions) -> None:
+    _check_choice("algorithm", options.algorithm, Algorithm)
+    _check_count("iterations", options.iterations, 1)
+    if not options.beam > 0:
+        raise UsageError(f"beam must be above 0, not {options.beam}")
+
+
+def _check_choice(name: str, value: str, choices: object) -> None:
+    if value not in get_args(choices):
+        raise UsageError(f"{name} is one of {', '.join(get_args(choices))}; not {value!r}")
+
+
+def _check_count(name: str, value: int, least: int) -> None:
+    if not (isinstance(value, int) and value >= least):
+        raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}")

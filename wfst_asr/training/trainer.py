@@ -1,0 +1,233 @@
+"""Training from start to finish."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from math import inf
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wfst_asr.acoustic import AcousticModel
+from wfst_asr.errors import UsageError
+from wfst_asr.graph import GraphCosts
+from wfst_asr.lexicon import Lexicon
+from wfst_asr.recognition.models import Model
+from wfst_asr.search import Pruning
+from wfst_asr.storage import StrPath
+from wfst_asr.training import shards, tying
+from wfst_asr.training.corpus import Corpus, Recording
+from wfst_asr.training.folder import STAGES, RunFolder, fingerprint
+from wfst_asr.training.inventory import Inventory, choose_inventory
+from wfst_asr.training.options import MapOptions, TrainingOptions, default_features
+from wfst_asr.training.schedule import Step, map_steps, training_steps
+from wfst_asr.training.state import Iteration, State
+from wfst_asr.training.steps import MapSteps, Steps, TrainingSteps
+from wfst_asr.training.transcript_graph import Pronunciations
+from wfst_asr.training.workers import Workers
+
+CorpusSource = Corpus | Iterable[Recording] | StrPath
+LexiconSource = Lexicon | Mapping[str, Any] | StrPath | None
+Progress = Callable[[Iteration, float], None]  # Also given the share of the work that is done.
+
+_COSTS = GraphCosts(grammar_weight=12.0, hesitation=inf)
+_PRUNING = Pruning(beam=160.0)
+_SECONDS_TO_ADAPT = 5.0  # That a typical speaker must have, over several recordings.
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """`left_out` gives the reason for each recording that the last iteration did not use."""
+
+    model: Model
+    history: tuple[Iteration, ...]
+    left_out: dict[str, str]
+    guessed: dict[str, tuple[str, ...]]  # Pronunciations that no dictionary had.
+
+
+def train(
+    corpus: CorpusSource,
+    out: StrPath,
+    options: TrainingOptions | None = None,
+    *,
+    lexicon: LexiconSource = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    keep_stages: bool = False,
+    overwrite: bool = False,
+) -> Training:
+    """Train a model from nothing into the folder `out`. The same call again resumes it.
+
+    `lexicon` defaults to the corpus's own dictionary, and then to the English one.
+    With `keep_stages`, each stage's model is also saved, under `out/stages`.
+    """
+    corpus, options = _corpus(corpus), options or TrainingOptions()
+    words = _lexicon(corpus.dictionary if lexicon is None else lexicon)
+    workers = Workers(jobs, scheduler)
+    counts = Counter(word for recording in corpus for word in recording.words)
+    inventory = choose_inventory(
+        counts, words, options.units, options.topology, options.min_examples
+    )
+    if options.in_context and len(inventory.names) > tying.MAX_UNITS_IN_CONTEXT:
+        raise UsageError(
+            f"there are {len(inventory.names)} {options.units}, and at most "
+            f"{tying.MAX_UNITS_IN_CONTEXT} can be modelled in context; give a lexicon with fewer"
+        )
+    run = fingerprint(corpus, options, words.digest(), keep_stages)
+    folder = RunFolder(out, run, overwrite)
+    if folder.report:
+        return _finished(folder, folder.report)
+    features = options.features or default_features(_lowest_common_rate(corpus))
+    with workers:
+        state = folder.resume()
+        if state is None:
+            if features.prior_mean is None:
+                features = replace(features, prior_mean=shards.typical_mean(corpus, features))
+            flat = tying.flat_model(inventory, features)
+            state = _prepare(corpus, inventory.pronunciations, flat, folder, workers)
+        plan = training_steps(
+            options, options.speaker_adaptive and _has_speakers(corpus), len(counts)
+        )
+
+        def keep(stage: str) -> None:
+            if keep_stages:
+                _model(state, inventory).save(folder.path / STAGES / stage)
+
+        steps = TrainingSteps(state, folder.work, workers, inventory, options)
+        _follow(plan, steps, folder, progress, keep)
+    return _finish(_model(state, inventory), state, folder, inventory.guessed)
+
+
+def adapt(
+    corpus: CorpusSource,
+    out: StrPath,
+    options: MapOptions | None = None,
+    *,
+    model: Model | AcousticModel | StrPath | None = None,
+    lexicon: LexiconSource = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    overwrite: bool = False,
+) -> Training:
+    """Move a model, the default one unless given, toward a corpus by MAP, into the folder `out`.
+
+    Its features and tied states stay. The same call again resumes.
+    """
+    corpus, options, start = _corpus(corpus), options or MapOptions(), Model.load(model)
+    if isinstance(model, (str, PathLike)) and Path(model).resolve() == Path(out).resolve():
+        raise UsageError("adapt into a new folder: resuming needs the model as it was")
+    given = _lexicon(lexicon)
+    start = replace(start, words=start.words.overlay(given.own()), canonical=None)
+    workers = Workers(jobs, scheduler)
+    vocabulary = start.pronounce(corpus.vocabulary)
+    run = fingerprint(corpus, options, start.digest())
+    folder = RunFolder(out, run, overwrite)
+    if folder.report:
+        return _finished(folder, folder.report)
+    with workers:
+        said = vocabulary.pronunciations
+        state = folder.resume() or _prepare(corpus, said, start.acoustic, folder, workers)
+        steps = MapSteps(state, folder.work, workers, start.acoustic, options)
+        _follow(map_steps(options), steps, folder, progress)
+    return _finish(replace(start, acoustic=state.model), state, folder, vocabulary.guessed)
+
+
+def _corpus(source: CorpusSource) -> Corpus:
+    if not isinstance(source, Corpus):
+        is_list = isinstance(source, Iterable) and not isinstance(source, str)
+        source = Corpus(source) if is_list else Corpus.load(source)  # type: ignore[arg-type]
+    if not source:
+        raise UsageError("the corpus has no recordings")
+    return source
+
+
+def _lexicon(source: LexiconSource) -> Lexicon:
+    if isinstance(source, Lexicon):
+        return source.own()
+    return Lexicon(source) if isinstance(source, Mapping | None) else Lexicon.load(source)
+
+
+def _lowest_common_rate(corpus: Corpus) -> float:
+    """A stray telephone recording does not narrow the band of the whole model."""
+    return float(np.quantile([recording.sample_rate for recording in corpus], 0.1))
+
+
+def _has_speakers(corpus: Corpus) -> bool:
+    count = len(corpus.speakers)
+    return 2 <= count <= min(len(corpus) / 2, corpus.seconds / _SECONDS_TO_ADAPT)
+
+
+def _prepare(
+    corpus: Corpus, said: Pronunciations, model: AcousticModel, folder: RunFolder, workers: Workers
+) -> State:
+    """Write the shards."""
+    jobs = (
+        (folder.work / f"shard-{n}", part, {word: said[word] for r in part for word in r.words})
+        for n, part in enumerate(shards.divide(corpus))
+    )
+    state = State(model)
+    surveys = workers.map(shards.prepare, jobs, model.features, model.phones, model.fillers)
+    for n, survey in enumerate(surveys):
+        state.unusable |= survey.left_out
+        if survey.frames:
+            state.shards.append(f"shard-{n}")
+            state.frames += survey.frames
+    if not state.frames:
+        name, reason = next(iter(state.unusable.items()))
+        raise UsageError(f"none of the recordings can be used; for one, {name}: {reason}")
+    return state
+
+
+def _follow(
+    plan: list[Step],
+    steps: Steps,
+    folder: RunFolder,
+    progress: Progress | None,
+    keep: Callable[[str], None] | None = None,
+) -> None:
+    state = steps.state
+    for step in plan[state.step :]:
+        if step.action != "keep":
+            steps.run(step)
+        elif keep:
+            keep(step.stage)
+        state.step += 1
+        folder.commit(state)
+        if progress and step.action in ("estimate", "discriminate"):
+            progress(state.history[-1], state.step / len(plan))
+
+
+def _model(state: State, inventory: Inventory) -> Model:
+    acoustic = tying.with_independent_states(state.model, state.state_frames)
+    canonical = state.canonical
+    if canonical is not None:
+        adapted = replace(state.model, mixtures=canonical)
+        canonical = tying.with_independent_states(adapted, state.state_frames).mixtures
+    return Model(
+        acoustic, inventory.lexicon, _COSTS, _PRUNING, units=inventory.units, canonical=canonical
+    )
+
+
+def _finish(model: Model, state: State, folder: RunFolder, guessed: Mapping[str, Any]) -> Training:
+    model.save(folder.path)
+    unaligned = dict.fromkeys(state.unaligned, "it does not align with its transcript")
+    report = {
+        "left_out": state.unusable | unaligned,
+        "guessed": guessed,
+        "history": [iteration._asdict() for iteration in state.history],
+    }
+    folder.finish(report)
+    return _finished(folder, report)
+
+
+def _finished(folder: RunFolder, report: Mapping[str, Any]) -> Training:
+    return Training(
+        Model.load(folder.path),
+        tuple(Iteration(**row) for row in report["history"]),
+        report["left_out"],
+        {word: tuple(variants) for word, variants in report["guessed"].items()},
+    )

@@ -1,0 +1,91 @@
+"""Decision trees that tie the states of phones in context, with questions found in the data."""
+
+import heapq
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wfst_asr.acoustic import Position
+
+Doubles = NDArray[np.float64]
+Masks = NDArray[np.bool_]
+
+_LEAST_FRAMES = 50.0  # Of a leaf.
+_LEAST_GAIN_PER_DIMENSION = 4.0  # A split must gain this much log likelihood.
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf:
+    """The contexts of one root that share a state: a mask over positions, lefts and rights."""
+
+    root: int
+    masks: tuple[Masks, ...]
+    rows: NDArray[np.int64]
+
+
+def log_likelihoods(totals: Doubles, floor: Doubles) -> Doubles:
+    """Of one Gaussian for each row of count, sums and squares, up to a constant per frame."""
+    counts = totals[..., :1]
+    means, squares = np.split(totals[..., 1:] / counts.clip(1e-9), 2, axis=-1)
+    return -0.5 * counts[..., 0] * np.log(np.maximum(squares - means**2, floor)).sum(axis=-1)
+
+
+def phone_questions(totals: Doubles, floor: Doubles) -> Masks:
+    """Every set that forms while the two most alike are merged until one is left."""
+    # Equal counts, so that rare phones go with their like and not with one another.
+    totals = totals / totals[:, :1].clip(1e-9)
+    sets = np.eye(len(totals), dtype=bool)
+    questions = list(sets)
+    while len(totals) > 2:
+        own = log_likelihoods(totals, floor)
+        losses = own[:, None] + own - log_likelihoods(totals[:, None] + totals, floor)
+        np.fill_diagonal(losses, np.inf)
+        pair = list(np.unravel_index(losses.argmin(), losses.shape))
+        questions.append(sets[pair[0]] | sets[pair[1]])
+        sets = np.vstack([np.delete(sets, pair, axis=0), questions[-1]])
+        totals = np.vstack([np.delete(totals, pair, axis=0), totals[pair].sum(axis=0)])
+    return np.array(questions)
+
+
+def grow_trees(
+    roots: list[NDArray[np.int64]],
+    contexts: NDArray[np.int64],
+    totals: Doubles,
+    questions: Masks,
+    floor: Doubles,
+    most: int,
+) -> list[Leaf]:
+    """Split whichever leaf gains most, until there are `most` or the data supports no more.
+
+    Each root lists rows of `totals` and of `contexts`, which are (position, left, right).
+    """
+    places = np.array([[bool(k >> p & 1) for p in Position] for k in range(1, 8)])
+    asked = (places, questions, questions)
+    everything = tuple(np.ones(sets.shape[1], bool) for sets in asked)
+    serial = count()
+    heap: list[tuple[float, int, Leaf, int, int]] = []
+
+    def consider(leaf: Leaf) -> None:
+        own, best = totals[leaf.rows], (0.0, 0, 0)
+        whole = own.sum(axis=0)
+        for side, sets in enumerate(asked if whole[0] >= 2 * _LEAST_FRAMES else ()):
+            yes = sets[:, contexts[leaf.rows, side]] @ own
+            gains = log_likelihoods(np.stack([yes, whole - yes]), floor).sum(axis=0)
+            gains -= log_likelihoods(whole, floor)
+            gains[np.minimum(yes[:, 0], whole[0] - yes[:, 0]) < _LEAST_FRAMES] = 0
+            # Rounded, so that of questions which divide the data alike the first always wins.
+            gains = gains.round(2)
+            if gains.max() > best[0]:
+                best = (float(gains.max()), side, int(gains.argmax()))
+        heapq.heappush(heap, (-best[0], next(serial), leaf, *best[1:]))
+
+    for root, rows in enumerate(roots):
+        consider(Leaf(root, everything, rows))
+    while len(heap) < most and -heap[0][0] > _LEAST_GAIN_PER_DIMENSION * len(floor):
+        _, _, leaf, side, question = heapq.heappop(heap)
+        for answer in (asked[side][question], ~asked[side][question]):
+            masks = tuple(m & answer if i == side else m for i, m in enumerate(leaf.masks))
+            consider(Leaf(leaf.root, masks, leaf.rows[answer[contexts[leaf.rows, side]]]))
+    return [entry[2] for entry in sorted(heap, key=lambda entry: (entry[2].root, entry[1]))]
