@@ -7,6 +7,7 @@ import typer
 
 from wfst_asr.cli.check import check
 from wfst_asr.cli.compile import compile_
+from wfst_asr.cli.draw import draw
 from wfst_asr.cli.listen import listen
 from wfst_asr.cli.lm import lm
 from wfst_asr.cli.parse import parse
@@ -29,6 +30,7 @@ app.command()(sentences)
 app.command()(check)
 app.command("compile")(compile_)
 app.command()(train)
+app.command()(draw)
 app.add_typer(lm, name="lm")
 
 

@@ -1,0 +1,43 @@
+import pytest
+from typer.testing import CliRunner
+
+from wfst_asr import Error
+from wfst_asr.cli import app
+
+
+def draw(*arguments):
+    return CliRunner().invoke(app, ["draw", *map(str, arguments)], catch_exceptions=False).stdout
+
+
+def test_graphs_are_printed_as_dot():
+    assert "triple" in draw("-g", "pin:4")
+    assert "S_B:seven/" in draw("l", "-g", "pin:1")
+    assert "/" not in draw("L", "-g", "pin:1", "--no-costs")
+
+
+def test_a_saved_recognizer_draws_audio(recognizer, pin_wav, tmp_path):
+    saved, picture = tmp_path / "pin.wfst", tmp_path / "pin.svg"
+    recognizer.save(saved)
+    assert '"seven"' in draw("lattice", pin_wav, "--graph", saved, "--lattice-beam", 0)
+    draw("spectrogram", pin_wav, "--graph", saved, "-o", picture)
+    assert "<!-- seven -->" in picture.read_text()
+    assert "<!-- EH -->" in picture.read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("X -g pin", "choose from grammar, G"),
+        ("lattice -g pin", "takes an audio file"),
+        ("G a.wav -g pin", "takes no audio file"),
+        ("spectrogram a.wav", "-o"),
+        ("spectrogram missing.wav -o a.png", "missing.wav"),
+        ("G --graph saved", "keeps no stages"),
+        ("--lm en-us", "draw G"),
+        ("-g pin --states 0", "from 1"),
+        ("-g pin --lattice-beam 3", "only a lattice"),
+    ],
+)
+def test_mistakes_are_named(arguments, message):
+    with pytest.raises(Error, match=message):
+        draw(*arguments.split())

@@ -1,0 +1,83 @@
+"""`wfst-asr draw`: a picture of a graph, a lattice or a recording."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from wfst_asr.cli import options
+from wfst_asr.errors import Error, UsageError
+
+_STAGES = ("G", "L", "C", "H", "LG", "CLG", "HCLG")
+_OF_AUDIO = ("lattice", "spectrogram")
+_SUBJECTS = ("grammar", *_STAGES, *_OF_AUDIO)
+
+
+def draw(
+    what: Annotated[str, typer.Argument(help=f"One of {', '.join(_SUBJECTS)}.")] = "grammar",
+    audio: Annotated[Path | None, typer.Argument(help="For a lattice or a spectrogram.")] = None,
+    grammar: options.GrammarName = None,
+    lm: options.LmName = None,
+    graph: options.SavedPath = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="A .svg, .png, .pdf or .dot file; else DOT is printed."
+        ),
+    ] = None,
+    states: Annotated[
+        int | None, typer.Option(help="Draw only so many states, nearest the start.")
+    ] = None,
+    costs: Annotated[bool, typer.Option(help="Whether labels carry costs.")] = True,
+    lattice_beam: Annotated[
+        float | None, typer.Option(help="Draw paths up to this cost; by default 20 sentences.")
+    ] = None,
+    rule: options.Rule = None,
+    model: options.ModelFolder = None,
+    lexicon: options.LexiconPath = None,
+    strict: options.Strict = False,
+    lm_weight: options.LmWeight = None,
+) -> None:
+    """Draw a grammar, a stage of its graph, a lattice, or a spectrogram with words and phones."""
+    subject = {name.lower(): name for name in _SUBJECTS}.get(what.lower())
+    if subject is None:
+        raise UsageError(f"cannot draw {what!r}; choose from {', '.join(_SUBJECTS)}")
+    if (audio is not None) != (subject in _OF_AUDIO):
+        raise UsageError(f"`draw {subject}` takes {'no' if audio else 'an'} audio file")
+    if subject == "spectrogram" and output is None:
+        raise UsageError("name the picture, as in: -o spectrogram.png")
+    if subject in _STAGES and graph is not None:
+        raise UsageError("a saved recognizer keeps no stages; give --grammar or --lm")
+    if subject == "grammar" and (grammar is None or lm or graph):
+        raise UsageError("`draw grammar` takes --grammar alone; for a language model, draw G")
+
+    from wfst_asr import Grammar, Recognizer, plot
+    from wfst_asr.plot.sound import read_clip
+
+    def recognizer() -> Recognizer:
+        compiling = {"model": model, "lexicon": lexicon, "strict": strict, "lm_weight": lm_weight}
+        compiling["keep_stages"] = subject in _STAGES
+        # Nothing is rejected: a doubtful path is just what one wants to look at.
+        return options.make_recognizer(grammar, lm, graph, rule, compiling, {"min_confidence": 0})
+
+    machine: Any
+    if audio is None:
+        is_stage = subject in _STAGES
+        machine = (
+            recognizer().stages[subject] if is_stage else Grammar.load(str(grammar), rule=rule)
+        )
+    elif subject == "lattice":
+        machine = recognizer().lattice(audio)
+        if machine is None:
+            raise Error("no sentence fits the recording, so it has no lattice", audio)
+    else:
+        clip = read_clip(audio)
+        result = recognizer().recognize(clip, phones=True) if grammar or lm or graph else None
+        plot.spectrogram(audio, result).save(str(output))
+        return
+    picture = plot.diagram(machine, states=states, costs=costs, beam=lattice_beam)
+    if output is None:
+        sys.stdout.buffer.write(picture.render("dot"))
+    else:
+        picture.save(output)
