@@ -228,6 +228,11 @@ class Grammar:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._rules, self._roots)
 
+    def _repr_svg_(self) -> str | None:
+        from wfst_asr.fst.diagram import Diagram, notebook_svg
+
+        return notebook_svg(lambda: Diagram.of_sentences(self.acceptor()))
+
     def __repr__(self) -> str:
         return f"<Grammar {' | '.join(self._roots)}, {len(self._rules)} rules>"
 

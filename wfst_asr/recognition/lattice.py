@@ -34,5 +34,10 @@ class Lattice:
             for words, cost in best_sentences(self.fst, count)
         ]
 
+    def _repr_html_(self) -> str:
+        from wfst_asr.recognition.display import lattice_html
+
+        return lattice_html(self)
+
     def to_pynini(self) -> OpenFst:
         return to_openfst(self.fst, self.words, self.words)

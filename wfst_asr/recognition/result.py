@@ -53,6 +53,11 @@ class Result:
     def accepted(self) -> bool:
         return self.status == "accepted"
 
+    def _repr_html_(self) -> str:
+        from wfst_asr.recognition.display import result_html
+
+        return result_html(self)
+
     def to_json(self) -> dict[str, Any]:
         fields = asdict(self)
         for word in fields["words"]:
