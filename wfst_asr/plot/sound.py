@@ -127,10 +127,13 @@ def _decibels(samples: NDArray[np.float32], rate: float) -> tuple[NDArray[np.flo
 
 def _draw_tier(top: Axes, row: Axes, name: str, spans: Sequence[tuple[str, float, float]]) -> None:
     edges = sorted({time for _, start, end in spans for time in (start, end)})
-    width, style, size = (1.2, "solid", 10) if name == "words" else (0.6, "dashed", 7)
+    is_words = name == "words"
+    width, size = (1.2, 10) if is_words else (0.6, 7)
     for axes in (top, row):
         across = axes.get_xaxis_transform()
-        axes.vlines(edges, 0, 1, _BLUE, style, linewidth=width, transform=across)
+        axes.vlines(
+            edges, 0, 1, _BLUE, "-" if is_words else "--", linewidth=width, transform=across
+        )
     boxes = [(start, end - start) for _, start, end in spans]
     row.broken_barh(boxes, (0, 1), color=_BLUE, alpha=0.1, linewidth=0)
     for text, start, end in spans:
