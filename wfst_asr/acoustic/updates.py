@@ -26,6 +26,7 @@ def reestimate(
     prior_weight: float = 0.0,
     variance_smoothing: float = 0.0,
     correlation_smoothing: float = 0.0,
+    variance_floor: float = VARIANCE_FLOOR,
 ) -> Mixtures:
     """The most likely mixtures, or with a `prior_weight`, the MAP estimate from `mixtures`.
 
@@ -44,7 +45,7 @@ def reestimate(
     squares = np.diagonal(moments.squares, axis1=1, axis2=2) if full else moments.squares
     total = counts.sum(axis=0).clip(1)
     spread = squares.sum(axis=0) / total - (moments.sums.sum(axis=0) / total) ** 2
-    floor = np.minimum(VARIANCE_FLOOR * spread, mixtures.variances).clip(_LEAST_VARIANCE)
+    floor = np.minimum(variance_floor * spread, mixtures.variances).clip(_LEAST_VARIANCE)
 
     # A starved Gaussian is held in place by a prior that its frames cannot move.
     prior = np.where(counts + prior_weight < _LEAST_FRAMES, 1e6, prior_weight)
