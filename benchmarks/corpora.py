@@ -24,15 +24,16 @@ class Clip:
     rate: int
     grammar: str
     slots: dict | None  # None where the speech is not in the grammar.
+    words: tuple[str, ...] = ()  # What was said, where the corpus tells.
 
     @property
     def seconds(self):
         return len(self.samples) / self.rate
 
 
-def read_clip(path, grammar, slots):
+def read_clip(path, grammar, slots, words=()):
     samples, rate = soundfile.read(path, dtype="int16")
-    return Clip(f"{path.parent.name}/{path.stem}", samples, rate, grammar, slots)
+    return Clip(f"{path.parent.name}/{path.stem}", samples, rate, grammar, slots, tuple(words))
 
 
 def coffee():
@@ -70,7 +71,9 @@ def an4_transcripts():
 
 def an4_digits():
     return [
-        read_clip(path, f"pin:{len(words)}", {"pin": "".join(DIGITS[word] for word in words)})
+        read_clip(
+            path, f"pin:{len(words)}", {"pin": "".join(DIGITS[word] for word in words)}, words
+        )
         for path, words in an4_transcripts()
         if all(word in DIGITS for word in words)
     ]
@@ -80,16 +83,26 @@ def speech_commands():
     """One-second clips under a one-digit grammar. About half are other words."""
     paths = sorted((DATA / "speech-commands").glob("*/*.*"))
     digits = [DIGITS.get(path.parent.name) for path in paths]
-    return [read_clip(p, "pin:1", d and {"pin": d}) for p, d in zip(paths, digits, strict=True)]
+    return [
+        read_clip(p, "pin:1", d and {"pin": d}, [p.parent.name])
+        for p, d in zip(paths, digits, strict=True)
+    ]
 
 
 def fsdd():
     paths = sorted((DATA / "fsdd" / "recordings").iterdir())
-    return [read_clip(path, "pin:1", {"pin": path.name[0]}) for path in paths]
+    return [
+        read_clip(path, "pin:1", {"pin": path.name[0]}, [NUMBERS[int(path.name[0])]])
+        for path in paths
+    ]
 
 
 def librispeech(grammar):
-    return [read_clip(path, grammar, None) for path in sorted(DATA.glob("librispeech/**/*.flac"))]
+    return [
+        read_clip(listing.with_name(f"{name}.flac"), grammar, None, map(str.lower, words))
+        for listing in sorted(DATA.glob("librispeech/**/*.trans.txt"))
+        for name, *words in map(str.split, listing.read_text().splitlines())
+    ]
 
 
 def wideband(clip):

@@ -23,7 +23,9 @@ def _simplified(fst: Fst) -> Fst:
     if machine.num_states() == 0:
         raise GraphError("the grammar has no sentence")
     limit = _GROWTH_LIMIT * machine.num_states() + _SMALL
-    # Some legal grammars have no deterministic form, or one of exponential size.
+    # Some legal grammars have no deterministic form, or one of exponential size. OpenFst stops at
+    # the limit only on a machine that it knows to be an acceptor, which projecting tells it.
+    machine.project("input")
     deterministic = require_pynini().determinize(machine, delta=DELTA, nstate=limit)
     return from_openfst(minimize(deterministic if deterministic.num_states() < limit else machine))
 

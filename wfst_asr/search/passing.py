@@ -178,7 +178,7 @@ def _cap(search: Search, best: np.float32) -> tuple[np.float32, np.float32, int]
     room = search.max_active
     for place in range(len(histogram) - 1):
         if histogram[place] > room:
-            return width * np.float32(place), width * np.float32(place + 1), room
+            return width * np.float32(place if place else -1), width * np.float32(place + 1), room
         room -= histogram[place]
     return beam, beam, 0
 
@@ -192,13 +192,14 @@ def _prune(search: Search, table: ScoreTable, frame: int, best: np.float32) -> n
     if progress.full or best == np.inf:
         progress.candidates = 0
     certain, cutoff, room = _cap(search, best)
+    reserved = certain < 0  # If not even the best is certain, a place is kept for it.
     kept, visits, lane = 0, progress.visits, np.uint32(frame % WIDTH)
     for candidate in search.candidates[: progress.candidates]:
         cost = candidate.cost - best
         if cost > certain:
-            if cost > cutoff or room == 0:
+            if cost > cutoff or room <= (reserved and cost > 0):
                 continue
-            room -= 1
+            room, reserved = room - 1, reserved and cost > 0
         # Written whether or not it is kept: that is cheaper than a mispredicted branch.
         visit, entered = search.visits[np.uint32(visits)], candidate.entered
         visit.previous, visit.node = candidate.visit, candidate.node
