@@ -32,6 +32,11 @@ class Reading:
         return self.spans[index + 1][0] - self.spans[index][1] if inside else RATE
 
 
+def _any_of(words, length):
+    choice = "(" + " | ".join(words) + ")"
+    return Grammar.from_jsgf(f"#JSGF V1.0; grammar g; public <a> = {choice * length};")
+
+
 class Studio:
     """Makes trials. Each is a grammar with a list of (samples, the words really spoken)."""
 
@@ -54,7 +59,9 @@ class Studio:
         self.vocabulary = sorted({word for reading in readings for word in reading.words})
 
     def trial(self):
-        return self.pick([self.single_words, self.word_string, self.sentences])()
+        return self.pick(
+            [self.single_words, self.word_string, self.fluent_string, self.sentences]
+        )()
 
     def pick(self, items):
         return items[self.random.integers(len(items))]
@@ -74,18 +81,24 @@ class Studio:
         length = self.random.integers(2, 8)
         # Very short words, like "oh" among the digits, are found in breaths and in other words.
         words = [reading.words[i] for reading, i in known] + self.pick(SHORT_WORDS)
-        choice = "(" + " | ".join(words) + ")"
         takes = []
         for change in (0, 0, 0, 0, 0, 0, 0, 0, 1, 1, -1, None):
             said = [self.pick(known) for _ in range(length + (change or 0))]
             if change is None:
                 said[self.random.integers(length)] = self.pick(tokens)
             takes.append(self.speak([(reading, i, i + 1) for reading, i in said]))
-        return Grammar.from_jsgf(f"#JSGF V1.0; grammar g; public <a> = {choice * length};"), takes
+        return _any_of(words, length), takes
+
+    def fluent_string(self):
+        """The same with words that run together, where a short one is easily lost or invented."""
+        length = self.pick([2, 3, 3, 4])
+        spans = [self.phrase(length + change) for change in (0, 0, 0, 0, 0, 1, 1, -1)]
+        words = sorted({word for reading, first, end in spans for word in reading.words[first:end]})
+        return _any_of(words[:31], length), [self.speak([span]) for span in spans]
 
     def sentences(self):
         """Phrases with a choice of words here and there; other phrases; and overlong ones."""
-        spans = [self.phrase() for _ in range(12)]
+        spans = [self.phrase(self.pick([2, 3, 4, 6, 9, 14])) for _ in range(12)]
         rules = []
         for reading, first, end in spans[:7]:
             slots = [
@@ -98,9 +111,8 @@ class Studio:
         text = f"#JSGF V1.0; grammar g; public <a> = {' | '.join(rules)};"
         return Grammar.from_jsgf(text), [self.speak([span]) for span in spans]
 
-    def phrase(self):
+    def phrase(self, length):
         reading = self.pick(self.readings)
-        length = self.pick([2, 3, 4, 6, 9, 14])
         starts = [i for i in range(len(reading.words) - length) if reading.pause_after(i - 1) > 0]
         first = self.pick(starts)
         return reading, first, first + length
