@@ -34,6 +34,7 @@ def problems(path):
     ("text", "words"),
     [
         ("<s> A(2) <sil> YES </s>", "a yes"),
+        ("\x1b[32mIt&#39;s\x1b[0m&nbsp;R&D\0", "it's r&d"),
         ("[door slams] ++UM++ !SIL go<UNK>", "go"),
         ("“Don\u2019t,” she said--'twice.'", "don't she said twice"),
         ("the boys' 3.5% at 7:30 p.m. & -4 *", "the boys' 3.5% at 7:30 p.m. & -4"),

@@ -5,13 +5,16 @@ import sys
 
 import typer
 
+from wfst_asr.cli.align import align
 from wfst_asr.cli.check import check
 from wfst_asr.cli.compile import compile_
+from wfst_asr.cli.decode_kaldi import decode_kaldi
 from wfst_asr.cli.draw import draw
 from wfst_asr.cli.listen import listen
 from wfst_asr.cli.lm import lm
 from wfst_asr.cli.parse import parse
 from wfst_asr.cli.recognize import recognize
+from wfst_asr.cli.score import score
 from wfst_asr.cli.sentences import sentences
 from wfst_asr.cli.train import train
 from wfst_asr.errors import Error
@@ -31,6 +34,9 @@ app.command()(check)
 app.command("compile")(compile_)
 app.command()(train)
 app.command()(draw)
+app.command()(align)
+app.command()(score)
+app.command()(decode_kaldi)
 app.add_typer(lm, name="lm")
 
 

@@ -111,7 +111,7 @@ def _unpack(path: Path, folder: Path, url: str) -> None:
             with tarfile.open(path) as tar:
                 for member in filter(tarfile.TarInfo.isfile, tar):
                     with destination(member.name, member.size).open("wb") as file:
-                        shutil.copyfileobj(tar.extractfile(member), file)  # type: ignore[misc]
+                        shutil.copyfileobj(tar.extractfile(member), file)  # type: ignore[arg-type]
                 while tar.fileobj.read(1 << 20):  # The checksum is at the end of the stream.
                     pass
         else:

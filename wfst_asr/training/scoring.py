@@ -43,6 +43,15 @@ class UtteranceScore:
     def errors(self) -> int:
         return sum(pair.kind != "correct" for pair in self.alignment)
 
+    def __str__(self) -> str:
+        """The two sentences in columns, above S, D or I for each error."""
+        columns = [("ref", "hyp", "")] + [
+            (said or "*", heard or "*", "" if kind == "correct" else kind[0].upper())
+            for kind, said, heard in self.alignment
+        ]
+        rows = (" ".join(c[row].ljust(max(map(len, c))) for c in columns) for row in range(3))
+        return "\n".join([self.id, *(f"  {row}".rstrip() for row in rows)])
+
 
 @dataclass(frozen=True)
 class Score:

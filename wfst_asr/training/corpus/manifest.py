@@ -6,8 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from wfst_asr.training.corpus.contents import locate, require_text
@@ -32,30 +31,30 @@ Row = tuple[dict[str, str], Place]
 
 
 def read_manifest(path: Path, problems: Problems) -> list[Recording]:
-    recordings: list[Recording] = []
-    unnamed = []
-    for row, place in read_rows(path, problems):
+    rows, recordings = list(read_rows(path, problems)), []
+    for key, (row, place) in zip(row_ids(rows), rows, strict=True):
         if not row.get("audio"):
             problems.add("the path of the audio is missing", place)
-            continue
-        # Common Voice keeps its audio in `clips`.
-        audio = locate(row["audio"], path.parent, path.parent / "clips", Path())
-        text = require_text(row.get("text", ""), row["audio"], place, problems)
-        if (times := _times(row, place, problems)) is None:
-            continue
-        if not row.get("id"):
-            unnamed.append((len(recordings), Path(row["audio"].replace("\\", "/"))))
-        key = row.get("id", "")
-        recordings.append(Recording(key, audio, text, row.get("speaker"), *times, place=place))
-
-    stems = Counter(name.stem for name in {name for _, name in unnamed})
-    uses = Counter(name for _, name in unnamed)
-    for index, name in unnamed:
-        key = name.stem if stems[name.stem] == 1 else name.as_posix().removesuffix(name.suffix)
-        if uses[name] > 1:
-            key += f"-{round(recordings[index].start * 1000):08d}"
-        recordings[index] = replace(recordings[index], id=key)
+        elif times := _times(row, place, problems):
+            # Common Voice keeps its audio in `clips`.
+            audio = locate(row["audio"], path.parent, path.parent / "clips", Path())
+            text = require_text(row["text"], key, place, problems)
+            recordings.append(Recording(key, audio, text, row.get("speaker"), *times, place=place))
     return recordings
+
+
+def row_ids(rows: list[Row]) -> list[str]:
+    """A row without an id is named by its file: with folders, and its start, if that takes them."""
+    files = [PurePosixPath(row.get("audio", "").replace("\\", "/")) for row, _ in rows]
+    uses = Counter(files)
+    stems = Counter(file.stem for file in uses)
+    ids = []
+    for file, (row, place) in zip(files, rows, strict=True):
+        name = file.stem if stems[file.stem] == 1 else str(file).removesuffix(file.suffix)
+        if name and uses[file] > 1 and row.get("start"):
+            name += f"-{1000 * (Problems().seconds(row['start'], place) or 0):08.0f}"
+        ids.append(row.get("id") or name)
+    return ids
 
 
 def _times(

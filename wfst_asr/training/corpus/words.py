@@ -1,5 +1,6 @@
 """The spoken words of a transcript."""
 
+import html
 import re
 import unicodedata
 
@@ -9,13 +10,15 @@ from wfst_asr.grammar.text import fold, without_punctuation
 _MARKS = re.compile(
     r"<[^<>\s]*>|\[[^\[\]]{0,80}\]|\+\+[^\s+]+\+\+|(?<!\S)!sil(?!\S)|(?<=\S)\(\d+\)|--+"
 )
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f]")
+_ENTITY = re.compile(r"&#?\w{1,30};")
 _QUOTED = re.compile(r"(?<![\w'])'(\w.{0,500}?)(?<=\S)'(?!\w)", re.DOTALL)
 _SPOKEN_SIGNS = "&%#@+="
 
 
 def transcript_words(text: str) -> tuple[str, ...]:
     """In lower case, without punctuation or the marks of sentences, noises and variants."""
-    text = fold(text)
+    text = fold(_ENTITY.sub(lambda found: html.unescape(found[0]), _CONTROLS.sub(" ", text)))
     if not "".join(text.split()).isalnum():
         text = without_punctuation(_QUOTED.sub(r" \1 ", _MARKS.sub(" ", text)))
     return tuple(filter(None, map(_trimmed, text.split())))

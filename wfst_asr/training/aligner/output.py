@@ -1,0 +1,49 @@
+"""Writing many alignments."""
+
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote
+
+from wfst_asr.errors import FileError
+from wfst_asr.storage import atomic_write
+from wfst_asr.training.aligner.alignment import Alignment
+
+
+def formatted(alignment: Alignment, form: str) -> str:
+    """`form` is json, ctm, phone-ctm or textgrid."""
+    if form == "json":
+        return json.dumps(alignment.to_json()) + "\n"
+    if form == "textgrid":
+        return alignment.to_textgrid()
+    return alignment.to_ctm(phones=form == "phone-ctm")
+
+
+def write_together(alignments: Iterable[Alignment], form: str, path: Path | None) -> None:
+    """To standard output, or to a file, which is left as it was if there is nothing to write."""
+    texts = (formatted(alignment, form) for alignment in alignments)
+    if path is None:
+        sys.stdout.writelines(texts)
+    elif (first := next(texts, None)) is not None:
+        with atomic_write(path) as file:
+            file.write(first.encode())
+            file.writelines(text.encode() for text in texts)
+
+
+def write_textgrids(alignments: Iterable[Alignment], folder: Path) -> None:
+    """A file for each, named by its id. No id leads out of the folder."""
+    for alignment in alignments:
+        *folders, name = map(_file_name, alignment.id.split("/"))
+        parent = folder.joinpath(*folders)
+        try:
+            parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FileError(f"cannot make the folder: {error.strerror}", parent) from error
+        write_together([alignment], "textgrid", parent / f"{name}.TextGrid")
+
+
+def _file_name(step: str) -> str:
+    if not step.strip("."):
+        return "%2E" * len(step) or "%"
+    return "".join(quote(c) if c in '\\:*?"<>|%' or c < " " else c for c in step)
