@@ -6,8 +6,8 @@ import pytest
 
 from wfst_asr import Error
 from wfst_asr.acoustic import GmmScorer
+from wfst_asr.acoustic.densities import Gaussians
 from wfst_asr.acoustic.kaldi import read_matrices, read_model
-from wfst_asr.acoustic.scoring import Gaussians
 from wfst_asr.fst import Fst, NodeGraph, to_openfst
 from wfst_asr.fst.files import read_fst
 from wfst_asr.search import Decoder, Searchable

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wfst_asr.acoustic.densities import Gaussians
 from wfst_asr.acoustic.kaldi import read_model
-from wfst_asr.acoustic.scoring import Gaussians, GmmScorer
+from wfst_asr.acoustic.scoring import GmmScorer
 from wfst_asr.errors import GraphError, UsageError
 from wfst_asr.fst import EPSILON
 from wfst_asr.fst.files import read_fst, read_symbols
