@@ -10,7 +10,7 @@ import typer
 
 from wfst_asr.cli import options
 from wfst_asr.cli.output import format_result
-from wfst_asr.errors import Error
+from wfst_asr.errors import Error, UsageError
 
 if TYPE_CHECKING:
     from wfst_asr.recognition import Result
@@ -32,6 +32,12 @@ def recognize(
         int | None, typer.Option(help="Read headerless 16-bit mono PCM at this rate.")
     ] = None,
     jobs: Annotated[int | None, typer.Option(help="Threads; by default one a core.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(help="Work on this Dask cluster.", metavar="ADDRESS")
+    ] = None,
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="The files have one speaker: fit the model first.")
+    ] = False,
     rule: options.Rule = None,
     model: options.ModelFolder = None,
     lexicon: options.LexiconPath = None,
@@ -43,6 +49,10 @@ def recognize(
     max_active: options.MaxActive = None,
 ) -> None:
     """Recognize recordings. A bad file is reported, the others go on, and the exit status is 2."""
+    if (scheduler or adapt) and (rate is not None or "-" in audio):
+        raise UsageError("--scheduler and --adapt take audio files, without --rate")
+    if scheduler and (split or jobs):
+        raise UsageError("--scheduler goes with neither --split nor --jobs")
     recognizer = options.make_recognizer(
         grammar,
         lm,
@@ -56,6 +66,7 @@ def recognize(
             "max_active": max_active,
         },
     )
+    from wfst_asr.frontend import read_audio
     from wfst_asr.recognition.batch import in_threads
     from wfst_asr.storage import read_bytes
 
@@ -68,8 +79,17 @@ def recognize(
         results = recognizer.utterances(source, rate, end_silence=end_silence)  # type: ignore[arg-type]
         return results if len(audio) == 1 else list(results)
 
+    if adapt:
+        read = in_threads(read_audio, audio, jobs)  # A bad file is reported in its turn.
+        recognizer = recognizer.adapted(found for found in read if not isinstance(found, Error))
+    work = in_threads(results_of, audio, jobs)
+    if scheduler:
+        from wfst_asr.training.decoding import recognize_files
+
+        remote = recognize_files(recognizer, audio, scheduler)
+        work = (found if isinstance(found, Error) else [found] for found in remote)
     failed = False
-    outcomes = _with_progress(in_threads(results_of, audio, jobs), len(audio))
+    outcomes = _with_progress(work, len(audio))
     for outcome, name in zip(outcomes, audio, strict=True):
         if isinstance(outcome, Error):
             outcome.path = outcome.path or name

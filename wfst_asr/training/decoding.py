@@ -1,12 +1,17 @@
 """Recognizing many recordings on workers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 
+from wfst_asr.errors import Error
 from wfst_asr.recognition import Recognizer, Result
+from wfst_asr.storage import StrPath
 from wfst_asr.training.corpus import Recording
 from wfst_asr.training.shards import divide
 from wfst_asr.training.workers import Workers
+
+_FILES_PER_TASK = 16
 
 
 def transcribe(
@@ -23,6 +28,21 @@ def transcribe(
         for part in workers.map(_transcribe, divide(corpus), recognizer, adapt):
             results |= part
     return {recording.id: results[recording.id] for recording in corpus}
+
+
+def recognize_files(
+    recognizer: Recognizer, paths: Sequence[StrPath], scheduler: str
+) -> Iterator[Result | Error]:
+    """`Recognizer.recognize_many` on a Dask cluster."""
+    files = [Path(path).absolute() for path in paths]
+    batches = (files[i : i + _FILES_PER_TASK] for i in range(0, len(files), _FILES_PER_TASK))
+    with Workers(scheduler=scheduler) as workers:
+        for outcomes in workers.map(_recognize, batches, recognizer):
+            yield from outcomes
+
+
+def _recognize(paths: list[Path], recognizer: Recognizer) -> list[Result | Error]:
+    return list(recognizer.recognize_many(paths, threads=1))
 
 
 def _transcribe(shard: list[Recording], recognizer: Recognizer, adapt: bool) -> dict[str, Result]:

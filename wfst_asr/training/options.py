@@ -1,6 +1,6 @@
 """What to train, and how."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Literal, get_args
 
@@ -27,7 +27,7 @@ class TrainingOptions:
     topology: Topology = field(default_factory=Topology)
     features: FeatureConfig | None = None  # By default, for the band that the corpus has.
     min_examples: int = 50  # Of an automatic unit or a demisyllable.
-    iterations: int = 16  # Of each stage.
+    iterations: int = 10  # Of each stage.
     mmi_iterations: int | None = None  # By default a few, if the vocabulary is small.
     beam: float = 160.0
     seed: int = 0
@@ -64,15 +64,24 @@ class MapOptions:
 
 def default_features(sample_rate: float) -> FeatureConfig:
     """For a corpus whose lowest sample rate is this."""
-    if sample_rate >= 16000:
-        return FeatureConfig(num_filters=25, lowest_hz=60.0, highest_hz=7600.0, round_filters=False)
-    return FeatureConfig(
+    wide = FeatureConfig(
+        window_seconds=0.02,
+        num_filters=32,
+        lowest_hz=60.0,
+        highest_hz=7600.0,
+        round_filters=False,
+        num_cepstra=16,
+    )
+    if sample_rate >= wide.sample_rate:
+        return wide
+    return replace(
+        wide,
         sample_rate=8000,
         fft_size=256,
         num_filters=20,
         lowest_hz=100.0,
         highest_hz=3800.0,
-        round_filters=False,
+        num_cepstra=13,
     )
 
 

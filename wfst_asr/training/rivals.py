@@ -110,9 +110,7 @@ class _Boosted:
         self._scorer, self._phones, self._spoken = scorer, phones, spoken
 
     def bind(self, table: Packed[ScoreTable]) -> Closure:
-        return bind(
-            _boost, self._scorer.bind(table), self._phones, self._spoken, (_SCALE, _BOOST), table
-        )
+        return bind(_boost, self._scorer.bind(table), self._phones, self._spoken, table)
 
 
 @kernel
@@ -120,7 +118,6 @@ def _boost(
     scorer: Closure,
     phones: NDArray[np.int32],
     spoken: NDArray[np.int32],
-    k: tuple[float, float],
     table: ScoreTable,
 ) -> None:
     lanes.run(scorer)
@@ -128,4 +125,6 @@ def _boost(
     for state in table.wanted[: table.request[1]]:
         costs, phone = table.costs[state], phones[state]
         for lane in range(len(block)):
-            costs[lane] = np.float32(k[0]) * costs[lane] + np.float32(k[1]) * (block[lane] == phone)
+            costs[lane] = np.float32(_SCALE) * costs[lane] + np.float32(_BOOST) * (
+                block[lane] == phone
+            )

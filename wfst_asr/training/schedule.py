@@ -36,8 +36,7 @@ def training_steps(options: TrainingOptions, adaptive: bool, num_words: int) -> 
     count = options.iterations
     full = options.covariance == "full"
     steps = [Step("monophones", "start_flat")]
-    # Boundaries move most while the first Gaussians form.
-    steps += _stage("monophones", count, lambda i: i < count // 3 or i % 2 == 0)
+    steps += _stage("monophones", count)
     if options.units != "phones":
         steps += [Step(options.units, "tie"), *_stage(options.units, count)]
     if options.lda:
@@ -62,16 +61,14 @@ def map_steps(options: MapOptions) -> list[Step]:
     return [Step("map", "estimate", realign=True)] * options.iterations
 
 
-def _stage(
-    name: str, count: int, realigns: object = None, extra: Action | None = None
-) -> Iterator[Step]:
+def _stage(name: str, count: int, extra: Action | None = None) -> Iterator[Step]:
+    realigned = {count // 3, 2 * count // 3, count - 2}
+    if name == "monophones":  # Boundaries move most while the first Gaussians form.
+        realigned = {*range(count // 3), *range(0, count, 2)}
     for i in range(count):
         if extra and i in (1, count // 4, count // 2):
             yield Step(name, extra)
-        realign = (
-            realigns(i) if callable(realigns) else i in (count // 3, 2 * count // 3, count - 2)
-        )
         growth = (i + 1) / max(int(_GROWING_SHARE * count), 1)
-        yield Step(name, "estimate", realign, growth if growth <= 1 else 0.0)
+        yield Step(name, "estimate", i in realigned, growth if growth <= 1 else 0.0)
     if name != "adaptive":  # That model is whole only with its Gaussians for unadapted speech.
         yield Step(name, "keep")

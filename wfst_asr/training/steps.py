@@ -25,7 +25,7 @@ from wfst_asr.training.workers import Workers
 Result = TypeVar("Result")
 
 _LDA_DIMENSION = 40
-_FRAMES_PER_STATE, _MOST_STATES = 1200, 5000
+_FRAMES_PER_STATE, _MOST_STATES = 650, 5000
 _FRAMES_PER_GAUSSIAN, _MOST_GAUSSIANS = 120, 100_000
 _MOST_MONOPHONE_GAUSSIANS = 800
 _FULL_COVARIANCE_THINNING = 4  # Such Gaussians need more frames, so there are fewer.

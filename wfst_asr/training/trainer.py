@@ -32,7 +32,7 @@ CorpusSource = Corpus | Iterable[Recording] | StrPath
 LexiconSource = Lexicon | Mapping[str, Any] | StrPath | None
 Progress = Callable[[Iteration, float], None]  # Also given the share of the work that is done.
 
-_COSTS = GraphCosts(grammar_weight=12.0, hesitation=inf)
+_COSTS = GraphCosts(grammar_weight=13.0, word=0.0, hesitation=inf)
 _PRUNING = Pruning(beam=160.0)
 _SECONDS_TO_ADAPT = 5.0  # That a typical speaker must have, over several recordings.
 

@@ -1,5 +1,7 @@
 """Running one function over many items: here, on the local cores, or on a Dask cluster."""
 
+import pickle
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -50,7 +52,7 @@ class Workers:
     ) -> Iterator[Result]:
         """`function(item, *shared)` for each item, in order, with few results in memory at once.
 
-        `shared` travels with each item, so make an item worth a tenth of a second or more.
+        `shared` may travel with each item, so make an item worth a tenth of a second or more.
         The work of a worker that dies is done again by another.
         """
         if self._scheduler is not None:
@@ -105,7 +107,12 @@ class Workers:
         if self._client is None:
             raise UsageError("use the workers in a with statement")
         # As bytes, the arguments are pickled once, and Dask does not search them for its own keys.
-        call = cloudpickle.dumps((function, shared))
+        # A task unpacks them, since scattered data would be lost with the worker that holds it.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            call = self._client.submit(
+                pickle.loads, cloudpickle.dumps((function, shared)), pure=False
+            )
         room = 2 * max(sum(self._client.nthreads().values()), 2)
         futures: deque[Any] = deque()
         while True:
@@ -121,11 +128,9 @@ class Workers:
             self._pool = None
 
 
-def _run(call: bytes, item: bytes) -> Any:
-    import cloudpickle
-
-    function, shared = cloudpickle.loads(call)
-    return function(cloudpickle.loads(item), *shared)
+def _run(call: tuple[Callable[..., Any], tuple[Any, ...]], item: bytes) -> Any:
+    function, shared = call
+    return function(pickle.loads(item), *shared)
 
 
 def _connect(address: str) -> Any:
