@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import stat
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -37,10 +38,33 @@ def english_data() -> Path:
 
 
 def cache_folder() -> Path:
-    """Where to keep what can be rebuilt: `$WFST_ASR_CACHE`, or the user's cache folder."""
+    """Where to keep what can be rebuilt: `$WFST_ASR_CACHE`, or the user's cache folder.
+
+    Where that is read-only and holds no kernels, a private temporary folder stands in.
+    """
+    if chosen := os.environ.get("WFST_ASR_CACHE"):
+        return Path(chosen)
     from platformdirs import user_cache_path
 
-    return Path(os.environ.get("WFST_ASR_CACHE") or user_cache_path("wfst-asr"))
+    usual = user_cache_path("wfst-asr")
+    with suppress(OSError):
+        usual.mkdir(parents=True, exist_ok=True)
+    if os.access(usual, os.W_OK) or os.access(usual / "kernels", os.R_OK):
+        return usual
+    return _private_temporary_folder() or usual
+
+
+def _private_temporary_folder() -> Path | None:
+    """The cache holds machine code, so a folder that anyone else could fill is never used."""
+    from tempfile import gettempdir
+
+    with suppress(AttributeError, OSError):  # Windows has no getuid.
+        folder = Path(gettempdir()) / f"wfst-asr-{os.getuid()}"
+        folder.mkdir(0o700, exist_ok=True)
+        found = folder.lstat()
+        if found.st_uid == os.getuid() and stat.S_ISDIR(found.st_mode) and not found.st_mode & 0o77:
+            return folder
+    return None
 
 
 def read_bytes(path: StrPath) -> bytes:
@@ -71,12 +95,19 @@ def make_folder(path: StrPath) -> None:
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """A file that replaces `path` only once it is whole and on disk."""
-    target = Path(path).resolve()
-    draft = target.parent / f".{target.name}.{os.urandom(4).hex()}.part"
+    target = Path(path)
     try:
+        if target.exists() and not target.is_file():  # A pipe or a device must stay what it is.
+            with target.open("wb") as file:
+                yield file
+            return
+        target = target.resolve()
+        draft = target.parent / f".{target.name[:40]}.{os.urandom(4).hex()}.part"
         file = draft.open("xb")
         try:
             with file:
+                with suppress(OSError):  # A private file stays private.
+                    draft.chmod(stat.S_IMODE(target.stat().st_mode))
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -125,6 +156,7 @@ def open_archive(
     """
     import zipfile
     import zlib
+    from tokenize import TokenError
 
     from numpy.lib.format import read_array
 
@@ -165,6 +197,7 @@ def open_archive(
         OSError,
         RuntimeError,
         SyntaxError,
+        TokenError,
         TypeError,
         ValueError,
     ) as error:
