@@ -1,6 +1,7 @@
 """From a Python function to a self-contained LLVM module. Imported only on a cache miss."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from itertools import count
 from typing import Any
 
@@ -10,9 +11,33 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import intrinsic
 
 import wfst_asr.jit.intrinsics  # noqa: F401  (numba must know them before it starts to compile)
+
+
+class _PlainLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Only links. Numba would optimise and assemble each helper, and again within each caller."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _PlainCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        codegen = copy(self.state.targetctx.codegen())
+        codegen.set_env = lambda *_: None  # It would write into machine code, and there is none.
+        self.state.library = _PlainLibrary(codegen, function.__qualname__)
+        return super().compile_extra(function)
+
 
 # Without numba's runtime there is no allocation, and so no reference counting in inner loops.
 _OPTIONS = {
@@ -20,6 +45,7 @@ _OPTIONS = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
     "no_cpython_wrapper": True,
+    "pipeline_class": _PlainCompiler,
 }
 _WORD = ir.IntType(64)
 
@@ -34,7 +60,7 @@ _dispatchers: list[Any] = []
 
 
 def compile_entry(
-    function: Callable[..., Any], layout: Any, result: str | None, symbol: str
+    function: Callable[..., Any], layout: Any, result: str | None, symbol: str, machine: Any
 ) -> Any:
     """A module whose one export, `symbol`, reads arguments from words and runs the function."""
     body = numba.njit(forceinline=True, **_OPTIONS)(function)
@@ -64,18 +90,18 @@ def compile_entry(
             value.name = symbol
         elif not value.is_declaration:
             value.linkage = "internal"
-    _drop_unused(module)
+    _optimize(module, machine)
     for value in module.functions:
         if value.is_declaration and value.name.startswith(("numba_", "NRT_", "Py", "_Py")):
             raise TypeError(f"the kernel {function.__name__} needs the runtime's {value.name}")
     return module
 
 
-def _drop_unused(module: Any) -> None:
-    machine = llvm.Target.from_default_triple().create_target_machine()
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+def _optimize(module: Any, machine: Any) -> None:
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization, tuning.slp_vectorization = True, False
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
 
 
 def _numba_type(layout: Any) -> Any:

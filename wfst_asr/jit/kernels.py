@@ -5,13 +5,13 @@ import threading
 from array import array
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property, update_wrapper
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple, TypeVar, cast
 
 from wfst_asr.jit.arguments import Packed, lay_out
-from wfst_asr.jit.machine_code import load
+from wfst_asr.jit.machine_code import describe, load
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Returned = TypeVar("Returned")
 
 # Numba's calling convention: status = entry(&result, &exception, address of the words).
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -41,16 +41,31 @@ class _Inline:
         return self.function(*arguments)
 
     def ingredients(self, seen: set[Any]) -> Iterator[str]:
-        """The source files and constants that this function's machine code depends on."""
+        """The bytecode, helpers and constants that this function's machine code depends on."""
         seen.add(self)
-        code, scope = self.function.__code__, self.function.__globals__
-        yield code.co_filename
-        for value in [scope[name] for name in code.co_names if name in scope]:
-            if isinstance(value, _Inline):
-                if value not in seen:
-                    yield from value.ingredients(seen)
-            elif not isinstance(value, ModuleType) and not callable(value):
-                yield f"={value!r}"
+        function = self.function
+        names: list[str] = []
+        yield from _describe_code(function.__code__, names)
+        values = [function.__defaults__, *(c.cell_contents for c in function.__closure__ or ())]
+        values += [function.__globals__.get(name) for name in names]
+        for module in [value for value in values if isinstance(value, ModuleType)]:
+            if module.__name__ != "numpy":
+                values += [vars(module).get(name) for name in names]
+        for value in values:
+            if isinstance(value, _Inline) and value not in seen:
+                yield from value.ingredients(seen)
+            else:
+                yield describe(value)
+
+
+def _describe_code(code: CodeType, names: list[str]) -> Iterator[str]:
+    names += code.co_names
+    yield repr((code.co_name, code.co_code, code.co_names, code.co_varnames, code.co_argcount))
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _describe_code(constant, names)
+        else:
+            yield repr(constant)
 
 
 class _Kernel(_Inline):
@@ -98,17 +113,18 @@ class Closure(Packed[tuple[int, int]]):
         raise TypeError("a closure holds addresses and cannot be copied")
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Callable[..., Returned]) -> Callable[..., Returned]:
     """A function that Python calls, without the interpreter lock. Other kernels may call it too.
 
-    Its return annotation (`int`, `float` or `None`) says what Python gets back.
+    Its return annotation (`int`, `float` or `None`) says what Python gets back. Any argument may
+    be `Packed`, so their types are not checked.
     """
-    return cast(Function, _Kernel(function))
+    return _Kernel(function)
 
 
-def inline(function: Function) -> Function:
+def inline(function: Callable[..., Returned]) -> Callable[..., Returned]:
     """A helper for kernels. Called from Python, it runs as plain Python."""
-    return cast(Function, _Inline(function))
+    return _Inline(function)
 
 
 def bind(function: Callable[..., Any], *arguments: Any) -> Closure:

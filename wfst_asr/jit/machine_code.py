@@ -2,11 +2,15 @@
 
 import hashlib
 import logging
+import os
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from wfst_asr.errors import FileError
 from wfst_asr.storage import atomic_write, cache_folder
@@ -14,33 +18,53 @@ from wfst_asr.storage import atomic_write, cache_folder
 log = logging.getLogger(__name__)
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
+_addresses: dict[str, int] = {}
 
 
 def load(
     function: Callable[..., Any], layout: Hashable, result: str | None, ingredients: Iterable[str]
 ) -> int:
     """The address of the kernel's entry for these argument types; compiled if it is not cached."""
-    import llvmlite.binding as llvm
-
-    key = hashlib.sha256(repr((function.__qualname__, layout, _processor())).encode())
-    for item in [*sorted(map(str, Path(__file__).parent.glob("*.py"))), *ingredients]:
-        key.update(item.encode() if item.startswith("=") else _source(item))
-    symbol = f"{function.__name__.strip('_')}_{key.hexdigest()[:24]}"
+    key = repr((_compiler(), _processor(), describe(layout), result, *ingredients))
+    symbol = f"{function.__name__.strip('_')}_{hashlib.sha256(key.encode()).hexdigest()[:24]}"
+    if symbol in _addresses:
+        return _addresses[symbol]
     path = cache_folder() / "kernels" / symbol
     code = _read_whole(path)
     if code is None:
-        _announce()
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        _announce(path.parent)
         from wfst_asr.jit.compiling import compile_entry
 
-        code = _target_machine().emit_object(compile_entry(function, layout, result, symbol))
-        with suppress(OSError, FileError):  # Without a cache, every run compiles.
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(path) as file:
-                file.write(hashlib.sha256(code).digest() + code)
+        machine = _target_machine()
+        code = machine.emit_object(compile_entry(function, layout, result, symbol, machine))
+        with suppress(FileError), atomic_write(path) as file:
+            file.write(_digest(symbol, code) + code)
+
+    import llvmlite.binding as llvm
+
     engine = _engine()
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    return engine.get_function_address(symbol)
+    _addresses[symbol] = engine.get_function_address(symbol)
+    return _addresses[symbol]
+
+
+def describe(value: Any) -> str:
+    """All of a layout or constant that shapes machine code, the same in every process."""
+    if isinstance(value, tuple):
+        return f"{describe(type(value))}({', '.join(map(describe, value))})"
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
+    if callable(value) or isinstance(value, ModuleType):
+        return f"{getattr(value, '__name__', '')}{getattr(value, '_fields', '')}"
+    # Anything else merely shares its name with an attribute: numba could not compile it in.
+    return repr(value) if isinstance(value, (int, float, str, np.generic, np.dtype)) else ""
+
+
+def _digest(symbol: str, code: bytes) -> bytes:
+    return hashlib.sha256(symbol.encode() + code).digest()
 
 
 def _read_whole(path: Path) -> bytes | None:
@@ -49,17 +73,27 @@ def _read_whole(path: Path) -> bytes | None:
     except OSError:
         return None
     digest, code = data[:_DIGEST_SIZE], data[_DIGEST_SIZE:]
-    return code if hashlib.sha256(code).digest() == digest else None
+    return code if _digest(path.name, code) == digest else None
 
 
 @cache
-def _announce() -> None:
-    log.info("compiling kernels for this processor; later runs take them from %s", cache_folder())
+def _announce(folder: Path) -> None:
+    if os.access(folder, os.W_OK):
+        log.info("compiling kernels for this processor; later runs take them from %s", folder)
+    else:
+        log.warning(
+            "compiling kernels on every run, because %s is not writable; "
+            "set WFST_ASR_CACHE to a folder that is",
+            folder,
+        )
 
 
 @cache
-def _source(path: str) -> bytes:
-    return Path(path).read_bytes()
+def _compiler() -> str:
+    import llvmlite
+
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return f"{llvmlite.__version__} {hashlib.sha256(sources).hexdigest()}"
 
 
 @cache
