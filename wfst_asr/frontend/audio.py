@@ -4,9 +4,8 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from numbers import Real
-from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -22,13 +21,11 @@ FULL_SCALE = 32768.0
 MIN_RATE, MAX_RATE = 1_000, 768_000
 MAX_CHANNELS = 64
 
-_BLOCK = 1 << 18
-_FILE_SIGNATURE = re.compile(rb"RIFF....WAVE|fLaC[\x00\x80]|OggS\x00|FORM....AIF", re.DOTALL)
-# libsndfile reads what is left of a cut file, and mentions the loss only in its log.
-_SHORT_DATA = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
-_UNFINISHED_OGG = re.compile(r"lacks an end-of-stream bit|File ended unexpectedly")
-# A program that writes to a pipe cannot know the size, and declares one near 2 or 4 GiB.
-_UNKNOWN_SIZE = 0x7F00_0000
+_FILE_SIGNATURE = re.compile(
+    rb"(RIF[FX]|RF64)....WAVE|fLaC[\x00\x80]|OggS\x00|FORM....AIF|ID3[\x02-\x04]\x00|NIST_1A"
+    rb"|\.snd\x00\x00|caff\x00\x01",
+    re.DOTALL,
+)
 
 
 class Audio(NamedTuple):
@@ -53,8 +50,11 @@ def open_audio(
     source: AudioSource, sample_rate: float | None = None
 ) -> Iterator[tuple[Iterator[Samples], float]]:
     """The samples a block at a time, and their rate."""
-    if isinstance(source, (bytes, bytearray, memoryview)) and _FILE_SIGNATURE.match(source[:12]):
-        source = io.BytesIO(source)
+    if isinstance(source, (bytes, bytearray, memoryview)):
+        start = bytes(source[:12])
+        # An MP3 file may start with no more than these bits, which PCM could hold as well.
+        if _FILE_SIGNATURE.match(start) or (sample_rate is None and start >= b"\xff\xe2"):
+            source = io.BytesIO(source)
     if isinstance(source, (str, os.PathLike)) or hasattr(source, "read"):
         with _open_file(source) as (blocks, rate):
             yield blocks, rate
@@ -78,6 +78,7 @@ def to_samples(data: Any) -> Samples:
     if isinstance(data, (bytes, bytearray)) or (
         isinstance(data, memoryview) and data.itemsize == 1
     ):
+        data = bytes(data)
         if len(data) % 2:
             raise AudioError(f"16-bit PCM has two bytes a sample, but this has {len(data)} bytes")
         data = np.frombuffer(data, "<i2")
@@ -125,53 +126,14 @@ def _mix(samples: Samples) -> Samples:
 
 @contextmanager
 def _open_file(source: Any) -> Iterator[tuple[Iterator[Samples], float]]:
-    import soundfile
+    from wfst_asr.frontend.files import naming_faults, open_sound
 
-    is_path = isinstance(source, (str, os.PathLike))
-    name = source if is_path else getattr(source, "name", None)
-    name = name if isinstance(name, (str, os.PathLike)) else None
-    with ExitStack() as stack:
-        try:
-            file = stack.enter_context(Path(source).open("rb")) if is_path else source
-            if isinstance(file, io.TextIOBase):
-                raise AudioError("the file is open as text; open it with 'rb'", name)
-            if is_path and file.seekable():
-                readable = file.fileno()
-            else:
-                readable = io.BytesIO(file.read())
-            sound = stack.enter_context(soundfile.SoundFile(readable, closefd=False))
-        except soundfile.LibsndfileError as error:
-            raise AudioError(
-                f"this is not audio that libsndfile reads ({error.error_string.rstrip('.')}); "
-                "convert it to WAV or FLAC",
-                name,
-            ) from error
-        except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", error)
-            raise AudioError(f"cannot read the file: {reason}", name) from error
-        yield _blocks(sound, name), sound.samplerate
+    def blocks() -> Iterator[Samples]:
+        with naming_faults(source):
+            for block in sound.to_end():
+                yield _mix(_scale(block))
 
-
-def _blocks(sound: Any, name: Any) -> Iterator[Samples]:
-    import soundfile
-
-    count = 0
-    try:
-        checked_rate(sound.samplerate)
-        while len(block := sound.read(_BLOCK, "float32")):
-            count += len(block)
-            yield _mix(_scale(block))
-    except soundfile.LibsndfileError as error:
-        raise AudioError(f"the file is truncated or damaged: {error.error_string}", name) from error
-    except AudioError as error:
-        raise AudioError(error.message, name) from None
-    if _is_truncated(sound, count):
-        seconds = count / sound.samplerate
-        raise AudioError(f"the file is truncated after {seconds:.2f} s; copy it again", name)
-
-
-def _is_truncated(sound: Any, frames_read: int) -> bool:
-    log = sound.extra_info
-    if sizes := _SHORT_DATA.search(log):
-        return int(sizes[2]) < int(sizes[1]) < _UNKNOWN_SIZE
-    return bool(_UNFINISHED_OGG.search(log)) or frames_read < sound.frames < _UNKNOWN_SIZE
+    with open_sound(source) as sound:
+        with naming_faults(source):
+            checked_rate(sound.samplerate)
+        yield blocks(), sound.samplerate

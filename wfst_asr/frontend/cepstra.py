@@ -91,7 +91,7 @@ class Dynamics:
         reach = config.context
         self._taps = np.array([np.pad(t, reach - len(t) // 2) for t in config.taps], np.float32)
         self._columns = config.columns
-        self._projection = config.projection and np.array(config.projection, np.float32).T
+        self._projection = np.array(config.projection, np.float32).T if config.projection else None
 
     def __call__(self, cepstra: Floats, frames: NDArray[np.int64]) -> Floats:
         """The features of the chosen frames. The first and last cepstra repeat past the ends."""

@@ -1,6 +1,6 @@
 """From samples to the power in each mel filter."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,7 +72,7 @@ class MelSpectrum:
         batch = min(_BATCH, len(power))
         windows = np.zeros((batch, config.fft_size), np.float32)
         bins = config.fft_size // 2 + 1
-        spectra = np.zeros((batch, bins + WIDTH // 2), np.complex64)
+        spectra: NDArray[Any] = np.zeros((batch, bins + WIDTH // 2), np.complex64)
         for first in range(0, len(power), _BATCH):
             count = min(_BATCH, len(power) - first)
             _cut_windows(
