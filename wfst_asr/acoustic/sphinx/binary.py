@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from wfst_asr.errors import ModelError
+from wfst_asr.jit import kernel
 from wfst_asr.storage import read_bytes
 
 
@@ -48,12 +49,17 @@ class ParameterReader(Reader):
         if not (header.startswith(b"s3") and self.order):
             raise self.damaged("this is not a Sphinx parameter file")
         self.position += 4
+        self._start, self._has_checksum = self.position, b"chksum0" in header
 
     def floats(self, *shape: int) -> NDArray[np.float32]:
         (count,) = self.counts(1)
         if count == 0 or count != np.prod(shape, dtype=object):
             raise self.damaged("the sizes in the file contradict each other")
         values = self.array("f4", count).astype(np.float32).reshape(shape)
+        if self._has_checksum:
+            words = np.frombuffer(self.data[self._start : self.position], f"{self.order}u4")
+            if [_checksum(words.astype(np.uint32))] != self.counts(1):
+                raise self.damaged("the checksum does not match")
         if not np.isfinite(values).all():
             raise self.damaged("the file holds NaN or infinity")
         return values
@@ -63,3 +69,11 @@ def read_matrices(path: Path) -> NDArray[np.float32]:
     """A file of one array with three axes: transitions, mixture weights or a projection."""
     reader = ParameterReader(path)
     return reader.floats(*reader.counts(3))
+
+
+@kernel
+def _checksum(words: NDArray[np.uint32]) -> int:
+    total = 0
+    for word in words:
+        total = ((total << 20 | total >> 12) + word) & 0xFFFFFFFF
+    return total

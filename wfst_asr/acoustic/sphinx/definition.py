@@ -91,7 +91,8 @@ def _read_binary(reader: Reader) -> Definition:
 
 def _read_text(path: Path) -> Definition:
     phones: dict[str, int] = {}
-    is_filler, triphones, hmm = [], [], []
+    triphones: list[tuple[int, ...]] = []
+    is_filler, hmm = [], []
     hmms: dict[tuple[int, ...], int] = {}
     declared = 0
     for number, line in enumerate(read_text(path).split("\n"), 1):

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.acoustic.sphinx.binary import ParameterReader, Reader, read_matrices
+from wfst_asr.errors import ModelError
 
 _WEIGHT_FLOOR = 1e-7
+_STATES_AT_ONCE = 64
 
 
 def read_vectors(path: Path) -> tuple[NDArray[np.float32], list[int]]:
@@ -22,7 +24,9 @@ def read_vectors(path: Path) -> tuple[NDArray[np.float32], list[int]]:
 
 def read_weights(folder: Path) -> NDArray[np.float32]:
     """Mixture weights with shape (states, streams, Gaussians)."""
-    if (folder / "sendump").exists() and not (folder / "mixture_weights").exists():
+    if not (folder / "mixture_weights").exists():
+        if not (folder / "sendump").exists():
+            raise ModelError("the model has neither mixture_weights nor sendump", folder)
         return _read_quantized(folder / "sendump")
     counts = read_matrices(folder / "mixture_weights")
     totals = counts.sum(axis=2, keepdims=True).clip(_WEIGHT_FLOOR)
@@ -53,4 +57,9 @@ def _read_quantized(path: Path) -> NDArray[np.float32]:
     codes = reader.array("u1", streams * size * row).reshape(streams, size, row)
     if halves:
         codes = np.stack([codes & 15, codes >> 4], axis=3).reshape(streams, size, -1)[..., :states]
-    return probabilities[np.ascontiguousarray(codes.transpose(2, 0, 1))]
+    weights = np.empty((states, streams, size), np.float32)
+    # A part at a time, since numpy first widens each code to eight bytes.
+    for first in range(0, states, _STATES_AT_ONCE):
+        part = slice(first, first + _STATES_AT_ONCE)
+        probabilities.take(codes[:, :, part].transpose(2, 0, 1), out=weights[part], mode="wrap")
+    return weights

@@ -8,6 +8,7 @@ from typing import Any
 from wfst_asr.acoustic.sphinx.binary import read_matrices
 from wfst_asr.errors import ModelError
 from wfst_asr.frontend.config import DELTA, DELTA_DELTA, LONG_DELTA, STATIC, FeatureConfig
+from wfst_asr.frontend.spectrum import filter_edges
 from wfst_asr.storage import read_text
 
 _flag = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}.__getitem__
@@ -87,6 +88,8 @@ def read_settings(folder: Path) -> FeatureConfig:
     fft_size = values.pop("fft_size", 0)
     try:
         config = FeatureConfig(**values, columns=columns, fft_size=1 << 14)
-        return replace(config, fft_size=fft_size or 1 << (config.window_length - 1).bit_length())
+        config = replace(config, fft_size=fft_size or 1 << (config.window_length - 1).bit_length())
+        filter_edges(config)  # Refuses filters that are too narrow.
     except (ModelError, OverflowError, ValueError) as error:
         raise ModelError(str(error), path) from None
+    return config
