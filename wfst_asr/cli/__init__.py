@@ -1,6 +1,9 @@
 """The `wfst-asr` command. Each subcommand is one thin module that imports its work lazily."""
 
+import gc
+import io
 import logging
+import os
 import sys
 
 import typer
@@ -41,6 +44,12 @@ app.add_typer(lm, name="lm")
 
 
 def main() -> None:
+    # Start-up makes many objects and little garbage, so collecting it often is a waste.
+    gc.set_threshold(200_000)
+    # The work is spread over files, and BLAS would start threads only to have them spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     notices = logging.getLogger("wfst_asr")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
@@ -49,3 +58,8 @@ def main() -> None:
     except Error as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:  # Such as a full disk under standard output.
+        print(f"error: {error}", file=sys.stderr, flush=True)
+        os._exit(2)  # A normal exit would try to write the rest, and fail again.
+    finally:
+        gc.freeze()  # Spares the last collection.

@@ -1,16 +1,19 @@
 """`wfst-asr listen`: recognize a microphone or a pipe as it speaks."""
 
 import io
+import os
 import queue
 import shutil
+import stat
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing, suppress
 from typing import Annotated, cast
 
 import typer
 
 from wfst_asr.cli import options
+from wfst_asr.cli.interrupts import uninterrupted
 from wfst_asr.cli.output import format_result
 from wfst_asr.errors import AudioError, MissingDependencyError
 
@@ -50,18 +53,19 @@ def listen(
         {"model": model, "lexicon": lexicon, "strict": strict, "lm_weight": lm_weight},
         {"min_confidence": min_confidence, "alternatives": alternatives},
     )
-    if source == "-" or (device is None and not sys.stdin.isatty()):
-        chunks, rate = _pipe(), rate or 16000
+    if source == "-" or (device is None and _is_piped()):
+        chunks, rate = _pipe(), 16000 if rate is None else rate
     else:
-        chunks, rate = _microphone(int(device) if device and device.isdigit() else device, rate)
+        chunks, rate = _microphone(int(device) if device and device.isdecimal() else device, rate)
     stream = recognizer.stream(rate, end_silence=end_silence)
     shown = ""
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), closing(chunks):
         for chunk in chunks:
-            for result in stream.feed(chunk):
-                shown = _show_partial("", shown)
-                print(format_result(result, as_json, None, False, times=True), flush=True)
-            shown = _show_partial(stream.partial, shown)
+            with uninterrupted():
+                for result in stream.feed(chunk):
+                    shown = _show_partial("", shown)
+                    print(format_result(result, as_json, None, False, times=True), flush=True)
+                shown = _show_partial(stream.partial, shown)
     _show_partial("", shown)
     for result in stream.finish():
         print(format_result(result, as_json, None, False, times=True), flush=True)
@@ -76,7 +80,12 @@ def _show_partial(text: str, shown: str) -> str:
     return text
 
 
-def _pipe() -> Iterator[bytes]:
+def _is_piped() -> bool:
+    """A terminal is no source of audio, and nor is the /dev/null that a service is given."""
+    return not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
+
+
+def _pipe() -> Generator[bytes]:
     read = cast(io.BufferedReader, sys.stdin.buffer).read1
     chunk = read(1 << 16)
     if chunk.startswith((b"RIFF", b"fLaC", b"OggS")):
@@ -89,7 +98,7 @@ def _pipe() -> Iterator[bytes]:
         chunk = read(1 << 16)
 
 
-def _microphone(device: int | str | None, rate: int | None) -> tuple[Iterator[bytes], int]:
+def _microphone(device: int | str | None, rate: int | None) -> tuple[Generator[bytes], int]:
     try:
         import sounddevice
     except (ImportError, OSError) as error:
@@ -108,15 +117,22 @@ def _microphone(device: int | str | None, rate: int | None) -> tuple[Iterator[by
             callback=lambda data, *_: recorded.put(bytes(data)),
         )
     except (sounddevice.PortAudioError, ValueError) as error:
-        raise AudioError(
-            f"cannot open the microphone: {error}; list devices with python -m sounddevice"
-        ) from error
+        raise _unusable(error) from error
 
-    def chunks() -> Iterator[bytes]:
-        with microphone:
-            print("listening; Ctrl-C ends", file=sys.stderr)
-            while microphone.active or not recorded.empty():
-                with suppress(queue.Empty):
-                    yield recorded.get(timeout=0.5)
+    def chunks() -> Generator[bytes]:
+        try:
+            with microphone:
+                print("listening; Ctrl-C ends", file=sys.stderr)
+                while microphone.active or not recorded.empty():
+                    with suppress(queue.Empty):
+                        yield recorded.get(timeout=0.5)
+        except sounddevice.PortAudioError as error:
+            raise _unusable(error) from error
 
     return chunks(), int(microphone.samplerate)
+
+
+def _unusable(error: Exception) -> AudioError:
+    return AudioError(
+        f"cannot use the microphone: {error}; list devices with python -m sounddevice"
+    )

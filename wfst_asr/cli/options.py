@@ -43,7 +43,7 @@ def make_recognizer(
     compiling: dict[str, Any],
     settings: dict[str, Any],
 ) -> Recognizer:
-    """`compiling` and `settings` are keywords of `Recognizer`; a saved one takes only the latter."""
+    """`compiling` and `settings` are keywords of `Recognizer`; a saved one takes only settings."""
     if [grammar, lm, graph].count(None) != 2:
         raise UsageError("say what to listen for with exactly one of --grammar, --lm and --graph")
     if rule is not None and grammar is None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from wfst_asr.cli import options
+from wfst_asr.cli.interrupts import ending_at_once
 from wfst_asr.cli.output import format_result
 from wfst_asr.errors import Error, UsageError
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 
+@ending_at_once()
 def recognize(
     audio: Annotated[list[str], typer.Argument(help="Audio files; - is standard input.")],
     grammar: options.GrammarName = None,
@@ -29,7 +31,10 @@ def recognize(
     ] = False,
     end_silence: options.EndSilence = None,
     rate: Annotated[
-        int | None, typer.Option(help="Read headerless 16-bit mono PCM at this rate.")
+        int | None,
+        typer.Option(
+            "--rate", "--sample-rate", help="Read headerless 16-bit mono PCM at this rate."
+        ),
     ] = None,
     jobs: Annotated[int | None, typer.Option(help="Threads; by default one a core.")] = None,
     scheduler: Annotated[
@@ -53,6 +58,10 @@ def recognize(
         raise UsageError("--scheduler and --adapt take audio files, without --rate")
     if scheduler and (split or jobs):
         raise UsageError("--scheduler goes with neither --split nor --jobs")
+    if audio.count("-") > 1 or ("-" in audio and sys.stdin.isatty()):
+        raise UsageError("- stands for one recording on a pipe; for a microphone, use listen")
+    if end_silence is not None and not split:
+        raise UsageError("--end-silence goes with --split")
     recognizer = options.make_recognizer(
         grammar,
         lm,

@@ -1,0 +1,208 @@
+"""`recognize`, `listen` and `compile`, each in a process of its own."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+
+import numpy as np
+import pynini
+import pytest
+import soundfile
+
+from wfst_asr import Recognizer
+
+ROOT = Path(__file__).parents[2]
+PIN, UNRELATED = ROOT / "examples" / "pin.wav", ROOT / "examples" / "unrelated.wav"
+LINE = 'four oh seven one\t{"pin": "4071"}\n'
+PCM = soundfile.read(PIN, dtype="int16")[0].tobytes()
+PAUSE = np.random.default_rng(0).normal(0, 6.5, 24000).astype("<i2").tobytes()
+
+FAKE_SOUNDDEVICE = """
+import soundfile, soxr
+
+class PortAudioError(Exception):
+    pass
+
+class RawInputStream:
+    active = False
+
+    def __init__(self, samplerate, device, channels, dtype, callback):
+        if device not in (None, 3):
+            raise ValueError(f"No input device matching {device!r}")
+        assert (channels, dtype) == (1, "int16")
+        self.samplerate, self.callback = samplerate or 44100.0, callback
+
+    def __enter__(self):
+        samples = soxr.resample(soundfile.read(%r, dtype="int16")[0], 16000, self.samplerate)
+        for at in range(0, len(samples), 512):
+            self.callback(memoryview(samples[at : at + 512]), 512, None, None)
+
+    def __exit__(self, *_):
+        pass
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def warm_kernels():
+    """So that no command prints the notice about compiling."""
+    recognizer = Recognizer("pin:4")
+    for path in (PIN, UNRELATED):
+        recognizer.recognize(path)
+        list(recognizer.utterances(path))
+
+
+def start(*arguments, modules="", python=(), **options):
+    paths = os.pathsep.join(filter(None, [str(modules), str(ROOT)]))
+    environment = os.environ | {"PYTHONPATH": paths, "PYTHONUNBUFFERED": "", "TERM": "xterm"}
+    return subprocess.Popen(
+        [sys.executable, *python, "-m", "wfst_asr", *map(str, arguments)],
+        env=environment,
+        # A background job would pass on that it ignores Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **{"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, **options},
+    )
+
+
+def finish(process, data=None):
+    output, errors = process.communicate(data, timeout=300)
+    return process.returncode, (output or b"").decode(), (errors or b"").decode()
+
+
+def run(*arguments, data=None, **options):
+    return finish(start(*arguments, **options), data)
+
+
+def on_a_terminal(*arguments, data=None):
+    screen, terminal = pty.openpty()
+    process = start(*arguments, stderr=terminal)
+    os.close(terminal)
+    status, output, _ = finish(process, data)
+    shown = b""
+    with suppress(OSError):
+        while more := os.read(screen, 4096):
+            shown += more
+    os.close(screen)
+    return status, output, shown.decode()
+
+
+def test_bad_files_in_a_batch_lose_no_other(tmp_path):
+    cut, silent = tmp_path / "cut.wav", tmp_path / "silent.flac"
+    cut.write_bytes(PIN.read_bytes()[:30000])
+    soundfile.write(silent, np.zeros(8000), 8000)
+    files = [cut, PIN, tmp_path / "absent.wav", silent, __file__, UNRELATED, "-"]
+    unsized = PIN.read_bytes()[:40] + bytes(4) + PCM
+    status, output, errors = run("recognize", "-g", "pin:4", "--json", *files, data=unsized)
+    results = [json.loads(line) for line in output.splitlines()]
+    assert [(result["file"], result["status"], result["slots"]) for result in results] == [
+        (str(PIN), "accepted", {"pin": "4071"}),
+        (str(silent), "no_speech", {}),
+        (str(UNRELATED), "rejected", {}),
+        ("-", "accepted", {"pin": "4071"}),
+    ]
+    assert [line.split(": ")[1] for line in errors.splitlines()] == list(map(str, files[:5:2]))
+    assert status == 2
+
+
+def test_raw_pcm_is_split_at_its_pauses():
+    arguments = ["recognize", "-g", "pin:4", "--split", "--rate", 16000, "-"]
+    status, output, errors = run(*arguments, data=PCM + PAUSE + PCM)
+    assert [line.split("\t", 1)[1] for line in output.splitlines(True)] == [LINE, LINE]
+    assert (status, errors) == (0, "")
+
+
+def test_compile_saves_a_recognizer_and_its_stages(tmp_path):
+    saved = tmp_path / "pin.wfst"
+    status, output, _ = run("compile", "-g", "pin:4", "-o", saved, "--fst-dir", tmp_path / "fsts")
+    assert status == 0
+    sizes = {
+        row[0]: int(row[1].replace(",", "")) for row in map(str.split, output.splitlines()[1:])
+    }
+    assert {"H", "C", "L", "G", "HCLG"} <= sizes.keys()
+    for name, states in sizes.items():
+        assert pynini.Fst.read(str(tmp_path / "fsts" / f"{name}.fst")).num_states() == states
+    assert run("recognize", "--graph", saved, PIN) == (0, LINE, "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fault"),
+    [
+        (["recognize", PIN], "exactly one of"),
+        (["recognize", "-g", "absent.gram", PIN], "absent.gram"),
+        (["recognize", "-g", "pin:4", "--end-silence", 1, PIN], "--split"),
+        (["recognize", "--graph", PIN, PIN], "not a saved recognizer"),
+        (["recognize", "--graph", PIN, "--strict", PIN], "compile it again"),
+        (["listen", "-g", "pin:4"], "headerless"),
+    ],
+)
+def test_mistakes_exit_with_2(arguments, fault):
+    status, output, errors = run(*arguments, data=PIN.read_bytes())
+    assert (status, output, errors.count("\n")) == (2, "", 1)
+    assert fault in errors
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected", "unwanted"),
+    [
+        (["--help"], 0, {"numba", "numpy"}),
+        (["parse", "-g", "pin:2", "double four"], 0, {"numba", "numpy", "pynini"}),
+        (["parse", "-g", "pin:2", "four"], 1, {"numba", "numpy", "pynini"}),
+        (["recognize", "-g", "pin:4", PIN], 0, {"numba", "scipy", "rich", "pocketsphinx"}),
+    ],
+)
+def test_heavy_packages_stay_unimported(arguments, expected, unwanted):
+    status, _, errors = run(*arguments, python=["-X", "importtime"])
+    imported = {line.rpartition("|")[2].strip() for line in errors.splitlines()}
+    assert (status, imported & {"typer", *unwanted}) == (expected, {"typer"})
+
+
+def test_a_closed_pipe_ends_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert run("recognize", "-g", "pin:4", *[PIN] * 20, stdout=writing) == (1, "", "")
+    os.close(writing)
+
+
+def test_ctrl_c_ends_a_batch_that_waits_for_input():
+    with start("recognize", "-g", "pin:4", PIN, "-") as process:
+        assert process.stdout.readline().decode().endswith(LINE)
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), process.stderr.read()) == (130, b"")
+
+
+def test_listen_answers_while_the_pipe_is_open_and_ends_on_ctrl_c():
+    with start("listen", "-g", "pin:4", "--json") as process:
+        process.stdin.write(PCM + PAUSE)
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["slots"] == {"pin": "4071"}
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+        assert all(line.startswith(b"... ") for line in process.stderr)
+
+
+def test_listen_to_a_microphone(tmp_path):
+    module, options = tmp_path / "sounddevice.py", {"modules": tmp_path, "stdin": DEVNULL}
+    module.write_text(FAKE_SOUNDDEVICE % str(PIN))
+    status, output, errors = run("listen", "-g", "pin:4", **options)
+    assert (status, output.split("\t", 1)[1]) == (0, LINE)
+    assert "... four oh" in errors
+    status, _, errors = run("listen", "-g", "pin:4", "--device", "absent", **options)
+    assert (status, "list devices" in errors) == (2, True)
+    module.write_text("raise OSError('PortAudio library not found')")
+    status, _, errors = run("listen", "-g", "pin:4", "--device", 3, **options)
+    assert (status, "libportaudio2" in errors) == (2, True)
+
+
+def test_a_terminal_shows_progress_and_partial_results_beside_clean_output():
+    status, output, shown = on_a_terminal("recognize", "-g", "pin:4", PIN, UNRELATED)
+    assert (status, output) == (0, f"{PIN}\t{LINE}{UNRELATED}\t[rejected]\n")
+    assert "recognizing" in shown
+    status, output, shown = on_a_terminal("listen", "-g", "pin:4", data=PCM)
+    assert (status, output.split("\t", 1)[1]) == (0, LINE)
+    assert "\r\x1b[Kfour" in shown
+    assert shown.endswith("\r\x1b[K")
