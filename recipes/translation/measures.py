@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from pairs import Sentence, Words
 from sacrebleu import BLEU, CHRF
+from sacrebleu.significance import PairedTest
 
 from wfst_asr.storage import atomic_write
 from wfst_asr.training import score
@@ -24,6 +25,14 @@ class Judge:
 
     def bleu(self, german: Sequence[Words]) -> float:
         return self._bleu.corpus_score(_texts(german), None).score
+
+    def p_value(self, one: Sequence[Words], other: Sequence[Words]) -> float:
+        """How often chance gives so large a difference in BLEU, by approximate randomization."""
+        if one == other:
+            return 1.0
+        systems = [("one", _texts(one)), ("other", _texts(other))]
+        _, results = PairedTest(systems, {"BLEU": self._bleu}, None, n_samples=2000)()
+        return round(results["BLEU"][1].p_value, 3)
 
     def __call__(self, german: Sequence[Words], heard: Sequence[Words] | None = None) -> dict:
         scores = {

@@ -11,14 +11,13 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
 import speech
 from clock import Clock
 from measures import Judge, plot
 from pairs import Parts, Sentence, Words, read_parts, words_of
-from transducer import Translator, Weights
+from transducer import Translator, Weights, best_words
 
 from wfst_asr import Error, LanguageModel, Recognizer
 from wfst_asr.fst.tidying import determinized
@@ -26,10 +25,8 @@ from wfst_asr.recognition.lattice import Lattice
 from wfst_asr.storage import atomic_write, make_folder
 
 # The choices that each run makes on the development part.
-WEIGHTS = [
-    Weights(german, 2.5 * german + more)
-    for german, more in product((0.0, 0.3, 0.6, 0.9), (0.0, 0.5, 1.0, 1.5))
-]
+GERMAN_WEIGHTS = (0.0, 0.3, 0.6, 0.9)
+WORD_BONUSES = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5)
 LATTICE_SCALES = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
 
 EXAMPLE_TIMES = ("half past six", "quarter to one", "twenty five past eleven", "one o'clock")
@@ -83,12 +80,15 @@ def main() -> None:
 
 def choose_weights(translator: Translator, sentences: Sequence[Sentence]) -> Weights:
     judge = Judge(sentences)
-    composed = [(translator.compose(translator.typed(s.english)), s.english) for s in sentences]
-
-    def bleu(weights: Weights) -> float:
-        return judge.bleu([translator.spell(translator.choose(t, weights), e) for t, e in composed])
-
-    return max(WEIGHTS, key=bleu)
+    composed = [translator.compose(translator.typed(s.english)) for s in sentences]
+    scores = {}
+    for weight in GERMAN_WEIGHTS:
+        rescored = [translator.rescored(translations, weight) for translations in composed]
+        for bonus in WORD_BONUSES:
+            pairs = zip(rescored, sentences, strict=True)
+            german = [translator.spell(best_words(fst, bonus), s.english) for fst, s in pairs]
+            scores[Weights(weight, bonus)] = judge.bleu(german)
+    return max(scores, key=scores.get)
 
 
 @dataclass
@@ -120,7 +120,12 @@ class Listener:
             "whole_lattice": judge(from_lattice, chosen),
         }
         return (
-            {"sentences": len(held_out), "lattice_scale": scale, "systems": systems},
+            {
+                "sentences": len(held_out),
+                "lattice_scale": scale,
+                "systems": systems,
+                "lattice_gain_p_value": judge.p_value(from_best, from_lattice),
+            },
             {"heard": heard, "best_hypothesis": from_best, "whole_lattice": from_lattice},
         )
 

@@ -92,14 +92,13 @@ class Translator:
         return pynini.compose(scored.arcsort("olabel"), self._writer).topsort()
 
     def choose(self, translations: pynini.Fst, weights: Weights) -> Labels:
+        return best_words(self.rescored(translations, weights.german), weights.word_bonus)
+
+    def rescored(self, translations: pynini.Fst, weight: float) -> Fst:
+        """With `weight` times the costs of the German n-gram model."""
+        automaton, labels = self._german_ngrams
         german = from_openfst(translations)
-        arcs = german.arcs.copy()
-        arcs["cost"] -= (weights.word_bonus - FIRST_BONUS) * (arcs["olabel"] > 0)
-        german = replace(german, arcs=arcs)
-        if weights.german:
-            automaton, labels = self._german_ngrams
-            german = add_ngram_costs(german, automaton, weights.german, labels)
-        return best_sentences(german, 1)[0].words
+        return add_ngram_costs(german, automaton, weight, labels) if weight else german
 
     def source_of(self, translations: pynini.Fst, german: Labels) -> Words:
         """The English that the chosen German translates."""
@@ -115,6 +114,12 @@ class Translator:
 
     def translate(self, words: Words, weights: Weights) -> Words:
         return self.spell(self.choose(self.compose(self.typed(words)), weights), words)
+
+
+def best_words(german: Fst, word_bonus: float) -> Labels:
+    arcs = german.arcs.copy()
+    arcs["cost"] -= (word_bonus - FIRST_BONUS) * (arcs["olabel"] > 0)
+    return best_sentences(replace(german, arcs=arcs), 1)[0].words
 
 
 def split_into_units(
