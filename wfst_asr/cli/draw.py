@@ -74,7 +74,7 @@ def draw(
     else:
         clip = read_clip(audio)
         result = recognizer().recognize(clip, phones=True) if grammar or lm or graph else None
-        plot.spectrogram(audio, result).save(str(output))
+        plot.spectrogram(clip, result).save(str(output))
         return
     picture = plot.diagram(machine, states=states, costs=costs, beam=lattice_beam)
     if output is None:

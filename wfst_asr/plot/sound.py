@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from wfst_asr.errors import AudioError, MissingDependencyError
 from wfst_asr.frontend import Audio, AudioSource, open_audio
+from wfst_asr.frontend.audio import FULL_SCALE
 from wfst_asr.fst.dot import printable
 from wfst_asr.fst.picture import Picture
 
@@ -47,7 +48,7 @@ class Spectrogram(Picture):
 
 
 def spectrogram(
-    audio: AudioSource, result: Result | None = None, *, sample_rate: float | None = None
+    audio: AudioSource | Audio, result: Result | None = None, *, sample_rate: float | None = None
 ) -> Spectrogram:
     """A picture to `save`, `render` or show in Jupyter, with the result's words and phones below.
 
@@ -59,6 +60,9 @@ def spectrogram(
         raise MissingDependencyError(
             "a spectrogram needs matplotlib; install it with: pip install matplotlib"
         ) from error
+    if isinstance(audio, Audio):
+        sample_rate = audio.sample_rate
+        audio = audio.samples / FULL_SCALE
     samples, rate = read_clip(audio, sample_rate)
     seconds = len(samples) / rate
     words = result.words if result else ()
