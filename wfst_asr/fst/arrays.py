@@ -30,7 +30,7 @@ class Fst:
     def __post_init__(self) -> None:
         finals, offsets, arcs = self.finals, self.offsets, self.arcs
         if not (
-            (finals.dtype, offsets.dtype, arcs.dtype) == (np.float32, np.int64, ARC)
+            [finals.dtype, offsets.dtype, arcs.dtype] == [np.float32, np.int64, ARC]
             and finals.ndim == arcs.ndim == 1
             and offsets.shape == (len(finals) + 1,)
             and offsets[0] == 0

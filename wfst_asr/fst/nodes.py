@@ -36,7 +36,7 @@ class NodeGraph:
         nodes, arcs = self.nodes, self.arcs
         if not (
             (nodes.dtype, arcs.dtype) == (NODE, STEP)
-            and (self.finals.dtype, self.labels.dtype) == (np.float32, np.int32)
+            and [self.finals.dtype, self.labels.dtype] == [np.float32, np.int32]
             and nodes.ndim == arcs.ndim == 1
             and nodes.shape == self.finals.shape == self.labels.shape
             and isinstance(self.start, int)

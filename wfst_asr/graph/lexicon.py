@@ -31,7 +31,8 @@ def build_l(
 ) -> tuple[Fst, int]:
     """L from phones in their roles to words, and how many disambiguation symbols it reads.
 
-    A word without pronunciations gets no path. G's symbols come first and pass through. The rest end homophones.
+    A word without pronunciations gets no path. G's symbols come first and pass through; the rest
+    end homophones.
     """
     auxiliary = first_auxiliary(model)
     own = auxiliary + num_grammar_auxiliaries

@@ -36,9 +36,9 @@ class Language:
     rescorer: LanguageModel | None = None
 
     def __post_init__(self) -> None:
-        if self.rescorer is not None:
-            if isinstance(self.source, Grammar) or self.source.classes or self.rescorer.classes:
-                raise UsageError("rescoring needs two language models, both without classes")
+        first, second = self.source, self.rescorer
+        if second and (isinstance(first, Grammar) or first.classes or second.classes):
+            raise UsageError("rescoring needs two language models, both without classes")
         self.searchable  # noqa: B018  Building it checks that the parts fit.
 
     @cached_property

@@ -11,7 +11,7 @@ from wfst_asr.search import best_sentences
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    """An acyclic acceptor over `words`. A path costs as much as its sentence is worse than the best.
+    """An acyclic acceptor over `words`. A path costs its sentence's total less the best's.
 
     Costs are unscaled natural logarithms, acoustic and graph costs together.
     """

@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 from math import exp, prod
 from typing import NamedTuple
 
+from wfst_asr.errors import GrammarError
 from wfst_asr.fst import ANY_SPEECH
 from wfst_asr.grammar import Grammar, Match
 from wfst_asr.graph import Segment
@@ -129,7 +130,12 @@ def _readings(path: BestPath, sentences: list[Sentence], language: Language) -> 
         words = [word for word in language.spell(labels) if word != ANY_SPEECH]
         if tuple(words) not in readings:
             weight = exp(-cost / _TEMPERATURE)
-            readings[tuple(words)] = Reading(words, language.meaning(labels), weight)
+            try:
+                readings[tuple(words)] = Reading(words, language.meaning(labels), weight)
+            except GrammarError:
+                # A script may fail on a sentence that nobody said. That only rules it out.
+                if not readings:
+                    raise
     return list(readings.values())
 
 

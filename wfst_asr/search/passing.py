@@ -138,7 +138,7 @@ def _follow(graph: Graph, search: Search, token: Any, arc: Any, limit: np.float3
 def _add_scores(
     graph: Graph, search: Search, table: ScoreTable, scorer: Closure, frame: int
 ) -> np.float32:
-    """Add the frame's scores, and return the best cost. A candidate's slot gives way to its state."""
+    """Add the frame's scores and return the best cost. Candidates' slots give way to states."""
     candidates = search.candidates[: search.progress[0].candidates]
     block, lane = frame // WIDTH, np.uint32(frame % WIDTH)
     missing = 0
