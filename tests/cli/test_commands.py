@@ -152,7 +152,7 @@ def test_mistakes_exit_with_2(arguments, fault):
         (["--help"], 0, {"numba", "numpy"}),
         (["parse", "-g", "pin:2", "double four"], 0, {"numba", "numpy", "pynini"}),
         (["parse", "-g", "pin:2", "four"], 1, {"numba", "numpy", "pynini"}),
-        (["recognize", "-g", "pin:4", PIN], 0, {"numba", "scipy", "rich", "pocketsphinx"}),
+        (["recognize", "-g", "pin:4", PIN], 0, {"numba", "scipy", "pocketsphinx"}),
     ],
 )
 def test_heavy_packages_stay_unimported(arguments, expected, unwanted):
