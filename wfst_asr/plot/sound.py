@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,11 +12,10 @@ from wfst_asr.errors import AudioError, MissingDependencyError
 from wfst_asr.frontend import Audio, AudioSource, open_audio
 from wfst_asr.frontend.audio import FULL_SCALE
 from wfst_asr.fst.dot import printable
-from wfst_asr.fst.picture import Picture
+from wfst_asr.plot.chart import Chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
     from wfst_asr.recognition import Result
 
@@ -32,24 +29,9 @@ _INCHES_A_SECOND = 4
 _BLUE = "#1f5fbf"
 
 
-@dataclass(frozen=True, eq=False)
-class Spectrogram(Picture):
-    figure: Figure
-
-    formats = ("svg", "png", "pdf")
-
-    def _render(self, format: str) -> bytes:
-        content = io.BytesIO()
-        self.figure.savefig(content, format=format)
-        return content.getvalue()
-
-    def _repr_png_(self) -> bytes:
-        return self.render("png")
-
-
 def spectrogram(
     audio: AudioSource | Audio, result: Result | None = None, *, sample_rate: float | None = None
-) -> Spectrogram:
+) -> Chart:
     """A picture to `save`, `render` or show in Jupyter, with the result's words and phones below.
 
     A result has phones if it comes from `recognize(audio, phones=True)`.
@@ -95,7 +77,7 @@ def spectrogram(
     for row, (name, spans) in zip(rows, tiers.items(), strict=True):
         _draw_tier(top, row, name, spans)
     (top, *rows)[-1].set_xlabel("seconds")
-    return Spectrogram(figure)
+    return Chart(figure)
 
 
 def read_clip(audio: AudioSource, sample_rate: float | None = None) -> Audio:
