@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wfst_asr.cli import options
+from wfst_asr.cli import grammar_options, options
 
 
 def compile_(
@@ -17,21 +17,21 @@ def compile_(
     fst_dir: Annotated[
         Path | None, typer.Option(help="Write each stage here as an OpenFst file with its symbols.")
     ] = None,
-    rule: options.Rule = None,
+    rule: grammar_options.Rules = None,
+    folder: grammar_options.Folders = None,
+    symbols: grammar_options.Symbols = None,
     model: options.ModelFolder = None,
     lexicon: options.LexiconPath = None,
     strict: options.Strict = False,
     lm_weight: options.LmWeight = None,
+    on_the_fly: options.OnTheFly = None,
+    rescore: options.Rescore = None,
     min_confidence: options.MinConfidence = None,
     beam: options.Beam = None,
     max_active: options.MaxActive = None,
 ) -> None:
     """Compose H, C, L and G, and print the size of each stage."""
-    compiling = {"model": model, "lexicon": lexicon, "strict": strict, "lm_weight": lm_weight}
-    settings = {"min_confidence": min_confidence, "beam": beam, "max_active": max_active}
-    recognizer = options.make_recognizer(
-        grammar, lm, None, rule, {**compiling, "keep_stages": True}, settings
-    )
+    recognizer = options.make_recognizer(locals(), keep_stages=True)
     if output is not None:
         recognizer.save(output)
     print(f"{'stage':<6}{'states':>12}{'arcs':>12}")

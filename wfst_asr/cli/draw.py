@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from wfst_asr.cli import options
+from wfst_asr.cli import grammar_options, options
 from wfst_asr.errors import Error, UsageError
 
 _STAGES = ("G", "L", "C", "H", "LG", "CLG", "HCLG")
@@ -33,13 +33,16 @@ def draw(
     lattice_beam: Annotated[
         float | None, typer.Option(help="Draw paths up to this cost; by default 20 sentences.")
     ] = None,
-    rule: options.Rule = None,
+    rule: grammar_options.Rules = None,
+    folder: grammar_options.Folders = None,
+    symbols: grammar_options.Symbols = None,
     model: options.ModelFolder = None,
     lexicon: options.LexiconPath = None,
     strict: options.Strict = False,
     lm_weight: options.LmWeight = None,
 ) -> None:
     """Draw a grammar, a stage of its graph, a lattice, or a spectrogram with words and phones."""
+    arguments = dict(locals())
     subject = {name.lower(): name for name in _SUBJECTS}.get(what.lower())
     if subject is None:
         raise UsageError(f"cannot draw {what!r}; choose from {', '.join(_SUBJECTS)}")
@@ -52,20 +55,20 @@ def draw(
     if subject == "grammar" and (grammar is None or lm or graph):
         raise UsageError("`draw grammar` takes --grammar alone; for a language model, draw G")
 
-    from wfst_asr import Grammar, Recognizer, plot
+    from wfst_asr import Recognizer, plot
     from wfst_asr.plot.sound import read_clip
 
     def recognizer() -> Recognizer:
-        compiling = {"model": model, "lexicon": lexicon, "strict": strict, "lm_weight": lm_weight}
-        compiling["keep_stages"] = subject in _STAGES
         # Nothing is rejected: a doubtful path is just what one wants to look at.
-        return options.make_recognizer(grammar, lm, graph, rule, compiling, {"min_confidence": 0})
+        return options.make_recognizer(arguments, keep_stages=subject in _STAGES, min_confidence=0)
 
     machine: Any
     if audio is None:
         is_stage = subject in _STAGES
         machine = (
-            recognizer().stages[subject] if is_stage else Grammar.load(str(grammar), rule=rule)
+            recognizer().stages[subject]
+            if is_stage
+            else grammar_options.load(str(grammar), rule, folder, symbols)
         )
     elif subject == "lattice":
         machine = recognizer().lattice(audio)

@@ -12,7 +12,7 @@ from typing import Annotated, cast
 
 import typer
 
-from wfst_asr.cli import options
+from wfst_asr.cli import grammar_options, options
 from wfst_asr.cli.interrupts import uninterrupted
 from wfst_asr.cli.output import format_result
 from wfst_asr.errors import AudioError, MissingDependencyError
@@ -34,25 +34,24 @@ def listen(
     ] = None,
     device: Annotated[str | None, typer.Option(help="The microphone's name or number.")] = None,
     end_silence: options.EndSilence = None,
-    rule: options.Rule = None,
+    rule: grammar_options.Rules = None,
+    folder: grammar_options.Folders = None,
+    symbols: grammar_options.Symbols = None,
     model: options.ModelFolder = None,
     lexicon: options.LexiconPath = None,
     strict: options.Strict = False,
     lm_weight: options.LmWeight = None,
+    on_the_fly: options.OnTheFly = None,
+    rescore: options.Rescore = None,
     min_confidence: options.MinConfidence = None,
     alternatives: options.Alternatives = None,
+    beam: options.Beam = None,
+    max_active: options.MaxActive = None,
 ) -> None:
     """Recognize a microphone, or 16-bit mono PCM from a pipe. Ctrl-C ends it."""
     if source not in (None, "-"):
         raise typer.BadParameter("for a file, use: wfst-asr recognize --split")
-    recognizer = options.make_recognizer(
-        grammar,
-        lm,
-        graph,
-        rule,
-        {"model": model, "lexicon": lexicon, "strict": strict, "lm_weight": lm_weight},
-        {"min_confidence": min_confidence, "alternatives": alternatives},
-    )
+    recognizer = options.make_recognizer(locals())
     if source == "-" or (device is None and _is_piped()):
         chunks, rate = _pipe(), 16000 if rate is None else rate
     else:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from wfst_asr.cli import grammar_options
 from wfst_asr.errors import UsageError
 
 if TYPE_CHECKING:
+    from wfst_asr.lm import LanguageModel
     from wfst_asr.recognition import Recognizer
 
 log = logging.getLogger(__name__)
@@ -20,7 +23,11 @@ GrammarName = Annotated[
 ]
 LmName = Annotated[str | None, Option("--lm", help="An n-gram model's file, or en-us.")]
 SavedPath = Annotated[Path | None, Option("--graph", help="A recognizer saved by compile -o.")]
-Rule = Annotated[str | None, Option(help="Listen only for this rule of the grammar.")]
+OnTheFly = Annotated[
+    bool | None,
+    Option("--on-the-fly/--static", help="When the LM is composed; by default by its size."),
+]
+Rescore = Annotated[str | None, Option(help="A larger LM that chooses within the lattice.")]
 ModelFolder = Annotated[Path | None, Option(help="A model folder; by default US English.")]
 LexiconPath = Annotated[Path | None, Option(help="Pronunciations laid over the model's.")]
 Strict = Annotated[bool, Option("--strict", help="Refuse unknown words instead of guessing.")]
@@ -32,34 +39,42 @@ MaxActive = Annotated[int | None, Option(help="The most tokens that survive a fr
 EndSilence = Annotated[float | None, Option(help="Seconds of silence that end a sentence.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 
+_SETTINGS = {"min_confidence", "alternatives", "beam", "max_active"}
+_COMPILING = {"model", "lexicon", "strict", "lm_weight", "on_the_fly", "keep_stages"}
+_GO_WITH = {"grammar": {"rule", "folder", "symbols"}, "lm": {"on_the_fly", "rescore"}}
 _LISTED = 20
 
 
-def make_recognizer(
-    grammar: str | None,
-    lm: str | None,
-    graph: Path | None,
-    rule: str | None,
-    compiling: dict[str, Any],
-    settings: dict[str, Any],
-) -> Recognizer:
-    """`compiling` and `settings` are keywords of `Recognizer`; a saved one takes only settings."""
-    if [grammar, lm, graph].count(None) != 2:
+def make_recognizer(arguments: Mapping[str, Any], **fixed: Any) -> Recognizer:
+    """From a command's `locals()`, of which it takes the options above, and `fixed` ones."""
+    given = {k: v for k, v in {**arguments, **fixed}.items() if v is not None}
+    if sum(name in given for name in ("grammar", "lm", "graph")) != 1:
         raise UsageError("say what to listen for with exactly one of --grammar, --lm and --graph")
-    if rule is not None and grammar is None:
-        raise UsageError("--rule goes with --grammar")
+    for source, names in _GO_WITH.items():
+        for name in names & given.keys():
+            if source not in given:
+                raise UsageError(f"--{name.replace('_', '-')} goes with --{source}")
+    settings = {name: given[name] for name in _SETTINGS & given.keys()}
+    compiling = {name: given[name] for name in _COMPILING & given.keys()}
 
     import wfst_asr
 
-    if graph is not None:
-        if given := [name for name, v in compiling.items() if v is not None and v is not False]:
-            option = given[0].replace("_", "-")
-            raise UsageError(f"--{option} is fixed in a saved recognizer; compile it again")
-        return wfst_asr.Recognizer.load(graph, **settings)
+    if "graph" in given:
+        for name, value in compiling.items():
+            if value is not False:
+                option = name.replace("_", "-")
+                raise UsageError(f"--{option} is fixed in a saved recognizer; compile it again")
+        return wfst_asr.Recognizer.load(given["graph"], **settings)
+
+    def load_lm(name: str) -> LanguageModel:
+        return wfst_asr.LanguageModel.load(given[name], read_grammar=wfst_asr.Grammar.from_json)
+
+    if "rescore" in given:
+        compiling["rescore"] = load_lm("rescore")
     recognizer = wfst_asr.Recognizer(
-        wfst_asr.Grammar.load(grammar, rule=rule)
-        if grammar is not None
-        else wfst_asr.LanguageModel.load(str(lm), read_grammar=wfst_asr.Grammar.from_json),
+        load_lm("lm")
+        if "lm" in given
+        else grammar_options.load(given["grammar"], *map(given.get, ("rule", "folder", "symbols"))),
         **compiling,
         **settings,
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from wfst_asr.cli import options
+from wfst_asr.cli import grammar_options, options
 from wfst_asr.cli.interrupts import ending_at_once
 from wfst_asr.cli.output import format_result
 from wfst_asr.errors import Error, UsageError
@@ -43,11 +43,15 @@ def recognize(
     adapt: Annotated[
         bool, typer.Option("--adapt", help="The files have one speaker: fit the model first.")
     ] = False,
-    rule: options.Rule = None,
+    rule: grammar_options.Rules = None,
+    folder: grammar_options.Folders = None,
+    symbols: grammar_options.Symbols = None,
     model: options.ModelFolder = None,
     lexicon: options.LexiconPath = None,
     strict: options.Strict = False,
     lm_weight: options.LmWeight = None,
+    on_the_fly: options.OnTheFly = None,
+    rescore: options.Rescore = None,
     min_confidence: options.MinConfidence = None,
     alternatives: options.Alternatives = None,
     beam: options.Beam = None,
@@ -62,19 +66,7 @@ def recognize(
         raise UsageError("- stands for one recording on a pipe; for a microphone, use listen")
     if end_silence is not None and not split:
         raise UsageError("--end-silence goes with --split")
-    recognizer = options.make_recognizer(
-        grammar,
-        lm,
-        graph,
-        rule,
-        {"model": model, "lexicon": lexicon, "strict": strict, "lm_weight": lm_weight},
-        {
-            "min_confidence": min_confidence,
-            "alternatives": alternatives,
-            "beam": beam,
-            "max_active": max_active,
-        },
-    )
+    recognizer = options.make_recognizer(locals())
     from wfst_asr.frontend import read_audio
     from wfst_asr.recognition.batch import in_threads
     from wfst_asr.storage import read_bytes
