@@ -38,6 +38,14 @@ class GraphError(Error):
     """A transducer or decoding graph that cannot be built or searched."""
 
 
+class ImpossibleSequenceError(Error):
+    """A sequence that no path of an HMM emits. `step` is its length if it only fails to end."""
+
+    def __init__(self, message: str, sequence: int = 0, step: int = 0) -> None:
+        super().__init__(message)
+        self.sequence, self.step = sequence, step
+
+
 class LanguageModelError(Error):
     """An n-gram model that cannot be read or estimated."""
 

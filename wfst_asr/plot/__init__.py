@@ -2,5 +2,6 @@
 
 from wfst_asr.plot.graphs import diagram
 from wfst_asr.plot.sound import spectrogram
+from wfst_asr.plot.trellis import trellis
 
-__all__ = ["diagram", "spectrogram"]
+__all__ = ["diagram", "spectrogram", "trellis"]

@@ -1,0 +1,27 @@
+"""What a model returns."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from wfst_asr.hmm.model import Hmm
+
+
+class StatePath(NamedTuple):
+    states: NDArray[np.int64]  # The state that emits each observation.
+    route: NDArray[np.int64]  # The same, with the silent states in between.
+    log_probability: float  # Of the path and the observations together.
+
+
+class Sample(NamedTuple):
+    observations: NDArray[Any]
+    states: NDArray[np.int64]
+    route: NDArray[np.int64]
+
+
+class Fit(NamedTuple):
+    model: "Hmm"
+    log_likelihoods: tuple[float, ...]  # Before each update. In k-means, of the best paths alone.
+    converged: bool
