@@ -36,6 +36,12 @@ def main():
         "Speech Commands digits": [clip for clip in commands if clip.slots],
         "Speech Commands other words": [clip for clip in commands if not clip.slots],
     }
+    noise = corpora.read_clip(corpora.DATA / "coffee" / "kitchen-noise.flac", "", None)
+    sets["Kitchen noise alone, 1.5 s at a time"] = [
+        replace(noise, samples=noise.samples[start : start + 24000], grammar=grammar)
+        for start in range(0, len(noise.samples) - 24000, 24000)
+        for grammar in (orders[0].grammar, "pin:1", "time")
+    ]
     for name, grammar in (("coffee", orders[0].grammar), ("pin:4", "pin:4"), ("time", "time")):
         sets[f"LibriSpeech under {name}"] = [replace(clip, grammar=grammar) for clip in sentences]
 

@@ -33,7 +33,7 @@ URL = "https://www.openslr.org/resources/31/train-clean-5.tar.gz"
 
 THRESHOLD = 0.12
 COMMON_WORDS = 300
-MODEL_BOUND = {"cost", "states", "hurry", "dwell"}  # Measures that other models scale otherwise.
+MODEL_BOUND = {"cost", "states", "hurry", "dwell", "vowels"}  # Other models scale these otherwise.
 
 
 def align(corpus):

@@ -59,9 +59,18 @@ class Studio:
         self.vocabulary = sorted({word for reading in readings for word in reading.words})
 
     def trial(self):
-        return self.pick(
-            [self.single_words, self.word_string, self.fluent_string, self.sentences]
-        )()
+        kinds = [self.single_words, self.word_string, self.fluent_string, self.sentences]
+        grammar, takes = self.pick(kinds)()
+        return grammar, [*takes, self.noise_alone(), self.noise_alone()]
+
+    def noise_alone(self):
+        """What a stream takes for an utterance when nobody speaks."""
+        samples = 10 * self.channel.coloured_noise(int(self.random.uniform(0.8, 3) * RATE))
+        for _ in range(self.random.integers(1, 7)):
+            knock = self.channel.knock(self.random.uniform(300, 3000))
+            start = self.random.integers(len(samples) - len(knock))
+            samples[start : start + len(knock)] += knock
+        return (self.channel.apply(samples, 1000) / 32768).astype(np.float32), []
 
     def pick(self, items):
         return items[self.random.integers(len(items))]

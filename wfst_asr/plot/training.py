@@ -23,7 +23,7 @@ def plot_likelihood(history: Sequence[_Iteration], path: StrPath) -> None:
         from matplotlib.figure import Figure
     except ImportError as error:
         raise MissingDependencyError(
-            "plots need matplotlib; install it with: pip install 'wfst-asr[all]'"
+            "plots need matplotlib; install it with: pip install matplotlib"
         ) from error
     stages = [list(rows) for _, rows in groupby(enumerate(history, 1), lambda row: row[1].stage)]
     figure = Figure(figsize=(2.5 + 1.8 * len(stages), 3.4), layout="constrained")

@@ -10,6 +10,7 @@ PRUNING = Pruning(beam=30.0)
 
 _PHONE_COST = 4.0
 _HUB = 0
+_VOWELS = {"AA", "AE", "AH", "AO", "AW", "AY", "EH", "ER", "EY", "IH", "IY", "OW", "OY", "UH", "UW"}
 
 
 class Background:
@@ -22,7 +23,11 @@ class Background:
         self.states = tied[phones, indices]
         # Label i + 1 stands for column i, and so does the state of the transducer that it enters.
         self.phones = np.append(0, phones).astype(np.int32)
-        self._is_speech = ~np.isin(model.phones, model.fillers)[self.phones]
+        # In a model whose units are not ARPAbet phones, any unit of speech counts as a vowel.
+        is_vowel = np.array([phone.upper().rstrip("012") in _VOWELS for phone in model.phones])
+        is_arpabet = is_vowel.sum() >= len(_VOWELS) - 3
+        is_speech = is_vowel if is_arpabet else ~np.isin(model.phones, model.fillers)
+        self._is_vowel = is_speech[self.phones]
         labels = np.arange(1, len(phones) + 1)
         rows = model.hmms.transitions[model.hmms.matrices[hmms][phones], indices].astype(float)
         with np.errstate(divide="ignore"):
@@ -44,6 +49,9 @@ class Background:
         )
         self.searchable = Searchable(NodeGraph.from_fst(fst, np.arange(-1, len(phones)), loops))
 
+    def vowel_frames(self, path: BestPath) -> int:
+        return int(np.diff(path.boundaries) @ self._is_vowel[path.labels])
+
     def has_speech(self, path: BestPath) -> bool:
-        """Whether a path through the loop has anything but silence and noise."""
-        return bool(self._is_speech[path.labels].any())
+        """Whether a path through the loop has more than silence, hisses and knocks."""
+        return self.vowel_frames(path) > 0

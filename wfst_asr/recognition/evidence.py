@@ -41,6 +41,7 @@ SENTENCE_COLUMNS = (
     "has_common",
     "common_gain",
     "common_gain_a_frame",
+    "vowels",
 )
 
 _FILLER, _OPEN = -1, -2  # Owners of visits that are not in a word.
@@ -106,9 +107,11 @@ def measure(
     if common is not None:
         gain = float(path.acoustic_costs.sum() - common.acoustic_costs.sum())
         rivalry = (1.0, np.arcsinh(gain / 20), gain / np.exp(overall[_FRAMES]))
+    # Noise fits a grammar's words about as badly as it fits any phones, but it has no vowels.
+    vowels = min(background.vowel_frames(phones) / np.exp(overall[_FRAMES]), 1)
     extremes = (high[_DEFICIT], low[_AGREEMENT], low[_FRAMES], table[-1, _STRETCH])
     sentence = np.array(
-        [*overall, doubt[-1], np.log(count), *extremes, *loop, *rivalry], np.float32
+        [*overall, doubt[-1], np.log(count), *extremes, *loop, *rivalry, vowels], np.float32
     )
     return Evidence(sentence, words)
 

@@ -138,7 +138,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError as error:
         raise MissingDependencyError(
-            "a scheduler needs Dask; install it with: pip install 'wfst-asr[all]'"
+            "a scheduler needs Dask; install it with: pip install 'dask[distributed]'"
         ) from error
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
