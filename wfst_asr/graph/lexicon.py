@@ -12,9 +12,9 @@ from wfst_asr.graph.alphabets import Role, first_auxiliary, phone_label
 from wfst_asr.graph.options import GraphCosts
 from wfst_asr.lexicon import Pronunciation
 
-# "Uh", "er", "um" and "hmm", for models that have these phones.
+# "Uh", "ah", "er", "um" and "hmm", for models that have these phones.
 _HESITATIONS = [
-    *([(phone, Role.HESITATION_SINGLE)] for phone in ("AH", "ER")),
+    *([(phone, Role.HESITATION_SINGLE)] for phone in ("AH", "AA", "ER")),
     *([(phone, Role.HESITATION_BEGIN), ("M", Role.HESITATION_END)] for phone in ("AH", "HH")),
 ]
 

@@ -23,10 +23,14 @@ class Background:
         self.states = tied[phones, indices]
         # Label i + 1 stands for column i, and so does the state of the transducer that it enters.
         self.phones = np.append(0, phones).astype(np.int32)
+        # By phone: 0 for speech, 1 for silence and 2 for noise.
+        self.kinds = np.isin(model.phones, model.fillers) + 1 * np.isin(
+            model.phones, model.fillers[1:]
+        )
         # In a model whose units are not ARPAbet phones, any unit of speech counts as a vowel.
         is_vowel = np.array([phone.upper().rstrip("012") in _VOWELS for phone in model.phones])
         is_arpabet = is_vowel.sum() >= len(_VOWELS) - 3
-        is_speech = is_vowel if is_arpabet else ~np.isin(model.phones, model.fillers)
+        is_speech = is_vowel if is_arpabet else self.kinds == 0
         self._is_vowel = is_speech[self.phones]
         labels = np.arange(1, len(phones) + 1)
         rows = model.hmms.transitions[model.hmms.matrices[hmms][phones], indices].astype(float)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +12,7 @@ from wfst_asr.fst import ANY_SPEECH, Fst, WordAcceptor
 from wfst_asr.grammar import Grammar
 from wfst_asr.graph import GraphCosts, Stage, compile_graph
 from wfst_asr.lexicon import Lexicon, Pronunciation
-from wfst_asr.recognition.evidence import LOOP_WORD_COST
+from wfst_asr.recognition.evidence import LOOP_COSTS
 from wfst_asr.recognition.graph_cache import Compiled, cached
 from wfst_asr.recognition.language import Language, unigram_costs
 from wfst_asr.recognition.models import Model
@@ -45,9 +44,7 @@ def compile_grammar(
     loop = None
     if len(words) <= _MAX_LOOP_WORDS and ANY_SPEECH not in words:
         free = _word_loop(words, np.zeros(len(words)))
-        loop = compile_graph(
-            free, pronunciations, model.acoustic, replace(costs, word=LOOP_WORD_COST)
-        )
+        loop = compile_graph(free, pronunciations, model.acoustic, LOOP_COSTS)
     return Language(grammar, graph, vocabulary.guessed, word_loop=loop)
 
 

@@ -12,15 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.fst import ANY_SPEECH
-from wfst_asr.graph import DecodingGraph, Segment
+from wfst_asr.graph import DecodingGraph, GraphCosts, Segment
+from wfst_asr.graph.alphabets import Mark
 from wfst_asr.jit import inline, kernel
 from wfst_asr.recognition.background import Background
+from wfst_asr.recognition.language import Language
 from wfst_asr.search import BestPath
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 
-LOOP_WORD_COST = 25.0
+# In the loop of words a hesitation costs what a word does, so that the sound decides between them.
+LOOP_COSTS = GraphCosts(word=25.0, hesitation=25.0, noise=40.0)
 
 # A deficit is the path's cost above the phone loop's. Agreement is the share of frames in which
 # they name one phone, and hurry the share of states that are left after a single frame.
@@ -68,7 +71,7 @@ class _Alignment(NamedTuple):
 
 
 def measure(
-    graph: DecodingGraph,
+    language: Language,
     background: Background,
     paths: Paths,
     segments: list[Segment],
@@ -78,7 +81,7 @@ def measure(
 
     `support` is the share of the alternatives' probability for each word, and last for the meaning.
     """
-    path, phones, free, common = paths
+    graph, (path, phones, free, common) = language.graph, paths
     owners = np.empty(len(path.labels), np.int64)
     count = 0
     for word, first, end in segments:
@@ -99,9 +102,11 @@ def measure(
     overall, low, high = table[-2].tolist(), words.min(axis=0), words.max(axis=0)
     words[:, -3:] = overall[_DEFICIT], overall[_AGREEMENT], np.log(count)
     loop = (0.0, 0.0, 0.0, 0.0)
-    if free is not None:
+    if free and language.word_loop:
         more = len(free.words) - len(path.words)
-        gain = float(path.acoustic_costs.sum() - free.acoustic_costs.sum()) - LOOP_WORD_COST * more
+        gain = _loop_cost(graph, background, path) - _loop_cost(
+            language.word_loop, background, free
+        )
         loop = (1.0, np.log1p(max(gain, 0) / 10), more > 0, more < 0)
     rivalry = (0.0, 0.0, 0.0)
     if common is not None:
@@ -114,6 +119,15 @@ def measure(
         [*overall, doubt[-1], np.log(count), *extremes, *loop, *rivalry, vowels], np.float32
     )
     return Evidence(sentence, words)
+
+
+def _loop_cost(graph: DecodingGraph, background: Background, path: BestPath) -> float:
+    """About what a path through any graph would cost in the loop of words."""
+    states = graph.hmm_states[path.labels]
+    fillers = states["phone"][states["mark"] == Mark.FILLER]
+    by_kind = np.array([LOOP_COSTS.hesitation, LOOP_COSTS.silence, LOOP_COSTS.noise])
+    spent = path.acoustic_costs.sum() + by_kind[background.kinds[fillers]].sum()
+    return float(spent) + LOOP_COSTS.word * len(path.words)
 
 
 _FRAMES, _STATES, _DEFICIT, _STRETCH, _AGREEMENT, _HURRY, _DWELL, _COST = range(len(WORD_MEASURES))

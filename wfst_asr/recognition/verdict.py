@@ -118,9 +118,7 @@ def hear(decoded: Decoded, model: Model, language: Language, count: int = _RIVAL
     if not spoken:
         return Hearing(readings, spoken, None)
     support = _support(readings[:_RIVALS])
-    return Hearing(
-        readings, spoken, measure(language.graph, model.background, paths, segments, support)
-    )
+    return Hearing(readings, spoken, measure(language, model.background, paths, segments, support))
 
 
 def _readings(path: BestPath, sentences: list[Sentence], language: Language) -> list[Reading]:
