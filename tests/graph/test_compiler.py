@@ -6,10 +6,10 @@ import pynini
 import pytest
 
 from tests.search.machines import shortest_sentences, trellis
-from wfst_asr import Grammar, LanguageModel, Lexicon
+from wfst_asr import Error, Grammar, LanguageModel, Lexicon
 from wfst_asr.acoustic import AcousticModel, Position
 from wfst_asr.fst import Fst, NodeGraph, from_openfst, to_openfst
-from wfst_asr.graph import GraphCosts, compile_graph
+from wfst_asr.graph import GraphCosts, compile_graph, epsilons
 from wfst_asr.graph.hmm import loop_costs
 from wfst_asr.search import Decoder, MatrixScorer, Pruning, Searchable, best_sentences
 
@@ -75,6 +75,30 @@ def test_the_optimized_graph_has_the_costs_of_the_naive_composition(rule, model)
         ours, theirs = decode(graph.nodes, costs).best_path(), decode(nodes, costs).best_path()
         assert (ours is None) == (theirs is None)
         assert ours is None or ours.cost == pytest.approx(theirs.cost, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "rule", [*RULES, "[a] [b] ([c] (/1/ [a] | /3/ beat))* [b] ([a] [be])+ [c]", "[a] " * 6]
+)
+def test_keeping_epsilons_changes_no_cost(rule, model, monkeypatch):
+    acceptor = grammar(rule).acceptor()
+    without = compile_graph(acceptor, WORDS, model, COSTS)
+    monkeypatch.setattr(epsilons, "_SMALL", -inf)
+    kept = compile_graph(acceptor, WORDS, model, COSTS)
+    costs = scores(0, 60, model)
+    ours, theirs = (decode(graph.nodes, costs).best_path() for graph in (kept, without))
+    assert ours.cost == pytest.approx(theirs.cost, abs=0.02)
+
+
+def test_a_long_run_of_optional_words_is_not_squared(model):
+    def size(count):
+        machine = epsilons.with_few_epsilons(grammar("[a | b | c] " * count).acceptor().fst)
+        return from_openfst(machine).num_arcs
+
+    assert size(480) < 2.1 * size(240)
+    for rule in ("[a] " * 3000, "(" + "[a] " * 3000 + ")*"):
+        with pytest.raises(Error, match="optional words in a row"):
+            compile_graph(grammar(rule).acceptor(), WORDS, model, COSTS)
 
 
 def forced_cost(sentence, model, costs):

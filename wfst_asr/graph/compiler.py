@@ -56,10 +56,14 @@ def compile_graph(
     stages: list[Stage] | None = None,
     *,
     keep_epsilons: bool = False,
+    limit_costs: bool = False,
 ) -> DecodingGraph:
-    """min(det(H ∘ C ∘ min(det(L ∘ G)))) with self-loops. Each machine is added to `stages`."""
+    """min(det(H ∘ C ∘ min(det(L ∘ G)))) with self-loops. Each machine is added to `stages`.
+
+    With `limit_costs`, no step of G is less likely than one in ten thousand.
+    """
     report = log.info if acceptor.fst.num_arcs > _SLOW_ARCS else log.debug
-    g, num_auxiliaries = build_g(acceptor, costs.grammar_weight, keep_epsilons)
+    g, num_auxiliaries = build_g(acceptor, costs.grammar_weight, keep_epsilons, limit_costs)
     l, num_auxiliaries = build_l(acceptor.words, pronunciations, model, costs, num_auxiliaries)  # noqa: E741
     optimized = optimize(compose(to_openfst(l), to_openfst(g)))
     lg = from_openfst(optimized)

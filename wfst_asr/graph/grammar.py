@@ -1,25 +1,32 @@
 """G, made deterministic so that every later determinization ends."""
 
+from dataclasses import replace
+from math import log
+
 import numpy as np
 
 from wfst_asr.errors import GraphError
-from wfst_asr.fst import EPSILON, Fst, WordAcceptor, from_openfst, require_pynini, to_openfst
+from wfst_asr.fst import EPSILON, Fst, WordAcceptor, from_openfst, require_pynini
 from wfst_asr.graph.algorithms import DELTA, minimize
+from wfst_asr.graph.epsilons import with_few_epsilons
 
 _GROWTH_LIMIT, _SMALL = 4, 2000  # Determinization may give this many states: times, plus.
+_RAREST = -log(1e-4)  # At the usual weight, about two thirds of the beam.
 
 
-def build_g(acceptor: WordAcceptor, weight: float, keep_epsilons: bool) -> tuple[Fst, int]:
+def build_g(
+    acceptor: WordAcceptor, weight: float, keep_epsilons: bool, limit_costs: bool
+) -> tuple[Fst, int]:
     """G from words and disambiguation symbols to words, and how many such symbols it reads.
 
     An n-gram model keeps its epsilons: without back-off arcs, every history would need every word.
     """
     fst = acceptor.fst if keep_epsilons else _simplified(acceptor.fst)
-    return _tell_apart(fst, len(acceptor.words), weight)
+    return _tell_apart(_within_reach(fst) if limit_costs else fst, len(acceptor.words), weight)
 
 
 def _simplified(fst: Fst) -> Fst:
-    machine = to_openfst(fst).rmepsilon(delta=DELTA)
+    machine = with_few_epsilons(fst)
     if machine.num_states() == 0:
         raise GraphError("the grammar has no sentence")
     limit = _GROWTH_LIMIT * machine.num_states() + _SMALL
@@ -28,6 +35,28 @@ def _simplified(fst: Fst) -> Fst:
     machine.project("input")
     deterministic = require_pynini().determinize(machine, delta=DELTA, nstate=limit)
     return from_openfst(minimize(deterministic if deterministic.num_states() < limit else machine))
+
+
+def _within_reach(fst: Fst) -> Fst:
+    """Limit each step's cost, since the beam would drop a dearer one however clearly it was said.
+
+    A state's ways on are lowered together as far as they can be, which keeps their differences.
+    """
+    owners = np.append(fst.sources(), np.arange(fst.num_states))
+    costs = np.append(fst.arcs["cost"], fst.finals)
+    possible = costs < np.inf
+    owners, steps = owners[possible], costs[possible]
+    if steps.max() <= _RAREST:
+        return fst
+    least = np.full(fst.num_states, np.inf, np.float32)
+    most = np.full(fst.num_states, _RAREST, np.float32)
+    np.minimum.at(least, owners, steps)
+    np.maximum.at(most, owners, steps)
+    lowered = np.minimum(least, most - _RAREST).clip(0)
+    costs[possible] = np.minimum(steps - lowered[owners], _RAREST)
+    arcs = fst.arcs.copy()
+    arcs["cost"] = costs[: len(arcs)]
+    return replace(fst, arcs=arcs, finals=costs[len(arcs) :])
 
 
 def _tell_apart(fst: Fst, first_auxiliary: int, weight: float) -> tuple[Fst, int]:

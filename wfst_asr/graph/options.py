@@ -1,6 +1,7 @@
 """The costs that the graph adds to the acoustic model's."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
+from numbers import Real
 
 from wfst_asr.errors import UsageError
 
@@ -17,5 +18,11 @@ class GraphCosts:
     any_phone: float = 12.0  # Each phone of the speech that a grammar leaves open.
 
     def __post_init__(self) -> None:
-        if not (all(cost > -1e4 for cost in astuple(self)) and 0 <= self.grammar_weight < 1e4):
+        costs = asdict(self)
+        if not (
+            all(isinstance(cost, Real) and float(cost) > -1e4 for cost in costs.values())
+            and 0 <= self.grammar_weight < 1e4
+        ):
             raise UsageError(f"costs must be numbers, and the weight not negative: {self}")
+        for name, cost in costs.items():  # They are saved as JSON, which numpy's scalars are not.
+            object.__setattr__(self, name, float(cost))

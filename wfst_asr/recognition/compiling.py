@@ -40,7 +40,7 @@ def compile_grammar(
         strict=strict,
     )
     pronunciations, words = vocabulary.pronunciations, acceptor.words
-    graph = compile_graph(acceptor, pronunciations, model.acoustic, costs, stages)
+    graph = compile_graph(acceptor, pronunciations, model.acoustic, costs, stages, limit_costs=True)
     loop = None
     if len(words) <= _MAX_LOOP_WORDS and ANY_SPEECH not in words:
         free = _word_loop(words, np.zeros(len(words)))
