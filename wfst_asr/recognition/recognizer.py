@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from io import IOBase
+from numbers import Real
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from wfst_asr.acoustic import AcousticModel
-from wfst_asr.errors import Error, UsageError
+from wfst_asr.errors import Error, GrammarError, UsageError
 from wfst_asr.frontend import Audio, AudioSource, open_audio, read_audio
 from wfst_asr.frontend.audio import FULL_SCALE
 from wfst_asr.grammar import Grammar
@@ -69,6 +74,13 @@ class Recognizer:
         keep_stages: bool = False,
     ) -> None:
         source = _resolve(language)
+        _expect("model", model, (Model, AcousticModel, str, PathLike), "a folder or a Model")
+        _expect("lexicon", lexicon, (Mapping, str, PathLike), "a file or a mapping")
+        _expect("costs", costs, (GraphCosts,), "a GraphCosts")
+        if rescore is not None:
+            from wfst_asr.lm import LanguageModel
+
+            _expect("rescore", rescore, (LanguageModel,), "a LanguageModel")
         model = Model.load(model)
         settings = Settings.default(model, isinstance(source, Grammar)).changed(
             min_confidence=min_confidence,
@@ -126,9 +138,7 @@ class Recognizer:
         """The same graph, with the model fitted to the one speaker of these recordings."""
         from wfst_asr.recognition.adaptation import adapt_to_speaker
 
-        if isinstance(recordings, (str, bytes, Audio)) or not isinstance(recordings, Iterable):
-            raise UsageError("adapt to a list of recordings, even if it has only one")
-        audio = (r if isinstance(r, Audio) else read_audio(r, sample_rate) for r in recordings)
+        audio = (_read(recording, sample_rate) for recording in _several(recordings))
         model = adapt_to_speaker(self.model, self._language, self.settings.pruning, audio)
         return type(self).__new__(type(self))._assemble(model, self._language, self.settings)
 
@@ -166,6 +176,7 @@ class Recognizer:
         """Results in order, computed on all cores. A bad recording gives its error instead."""
         from wfst_asr.recognition.batch import in_threads
 
+        recordings = _several(recordings)
         return in_threads(lambda audio: self.recognize(audio, sample_rate), recordings, threads)
 
     def utterances(
@@ -177,10 +188,15 @@ class Recognizer:
     ) -> Iterator[Result]:
         """Divide a recording of any length at its pauses, and recognize each part."""
         with open_audio(audio, sample_rate) as (blocks, rate):
-            stream = self.stream(rate, end_silence=end_silence)
-            for samples in blocks:
-                yield from stream.feed(samples / FULL_SCALE)
-        yield from stream.finish()
+            stream, step = self.stream(rate, end_silence=end_silence), int(rate)
+            try:
+                for samples in blocks:
+                    for at in range(0, len(samples), step):  # An array comes as one block.
+                        yield from stream.feed(samples[at : at + step] / FULL_SCALE)
+                yield from stream.finish()
+            except GrammarError:
+                yield from stream._hand_over()
+                raise
 
     def stream(
         self,
@@ -209,7 +225,7 @@ class Recognizer:
         return decoded.paths and hear(decoded, self.model, self._language)
 
     def _decode(self, audio: AudioSource | Audio, sample_rate: float | None) -> Decoded:
-        audio = audio if isinstance(audio, Audio) else read_audio(audio, sample_rate)
+        audio = _read(audio, sample_rate)
         try:
             search = self._idle.pop()
         except IndexError:
@@ -226,6 +242,32 @@ class Recognizer:
 
     def __repr__(self) -> str:
         return f"<Recognizer of {self.language!r}: {self._language.graph.nodes.num_nodes} nodes>"
+
+
+def _expect(name: str, value: Any, kinds: tuple[type, ...], description: str) -> None:
+    if value is not None and not isinstance(value, kinds):
+        raise UsageError(f"{name} is {description}, not {type(value).__name__}")
+
+
+def _read(audio: AudioSource | Audio, sample_rate: float | None) -> Audio:
+    if isinstance(audio, Audio):  # Anyone can make one, so it is checked like any array.
+        return read_audio(np.divide(audio.samples, FULL_SCALE), audio.sample_rate)
+    return read_audio(audio, sample_rate)
+
+
+def _several(recordings: Iterable[AudioSource | Audio]) -> Iterable[AudioSource | Audio]:
+    """One recording would be taken apart into letters, samples or lines."""
+    if (
+        isinstance(recordings, (str, bytes, bytearray, memoryview, Audio, IOBase))
+        or (
+            isinstance(recordings, np.ndarray)
+            and recordings.size
+            and isinstance(recordings[0], Real)
+        )
+        or not isinstance(recordings, Iterable)
+    ):
+        raise UsageError("pass a list of recordings, even if it has only one")
+    return recordings
 
 
 def _resolve(language: Any) -> Grammar | LanguageModel:

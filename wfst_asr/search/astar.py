@@ -44,7 +44,7 @@ def best_sentences(lattice: Fst, count: int, beam: float = inf) -> list[Sentence
 
     The lattice's arcs must all lead to later states.
     """
-    if lattice.start < 0:
+    if lattice.start < 0 or count < 1:
         return []
     room = 1024
     while room <= _LAST_INDEX:
