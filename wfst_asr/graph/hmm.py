@@ -42,7 +42,7 @@ def build_h(
     # An arc into a state is doubled if the HMM can both go on and end there: H needs no epsilons.
     source = np.where(entering, _BETWEEN_UNITS, unit * length + row)
     leaving = forward[matrix, index, -1]
-    goes_on = np.flatnonzero(forward[:, :, :-1].any(axis=2)[matrix, index])
+    goes_on = np.flatnonzero(forward[matrix, index, :-1].any(axis=1))
     ends = np.flatnonzero(leaving)
     arcs = np.append(goes_on, ends)
     target = np.append((unit * length + index + 1)[goes_on], np.full(len(ends), _BETWEEN_UNITS))
@@ -52,10 +52,12 @@ def build_h(
     loops = np.full(num_auxiliaries, _BETWEEN_UNITS)
     ends_of_arcs = np.concatenate([source[arcs], loops, target, loops])
     used, renumbered = np.unique(ends_of_arcs, return_inverse=True)
+    sources, targets = renumbered.reshape(2, -1)
     h = Fst.from_arcs(
         _BETWEEN_UNITS,
         np.where(used == _BETWEEN_UNITS, 0, np.inf),
-        *renumbered.reshape(2, -1),
+        sources,
+        targets,
         np.append(label[arcs] + 1, len(states) + passed),
         np.append(np.where(entering, unit + 1, EPSILON)[arcs], len(units) + 1 + passed),
         np.append(-np.log(share), np.zeros(num_auxiliaries)),

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wfst_asr import graph as graph_package
 from wfst_asr import lexicon as lexicon_package
@@ -60,6 +62,7 @@ def cached(
 
 def _key(acceptor: WordAcceptor, lexicon: Lexicon, model: AcousticModel, costs: GraphCosts) -> str:
     g, table, hmms = acceptor.fst, model.context, model.hmms
+    arrays: list[NDArray[Any]]
     arrays = [g.finals, g.offsets, g.arcs, table.hmms, table.classes, table.independent]
     arrays += [hmms.states, hmms.matrices, hmms.transitions]
     names = [acceptor.words, g.start, lexicon.digest(), model.phones, model.fillers, asdict(costs)]

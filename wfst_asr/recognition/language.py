@@ -51,7 +51,7 @@ class Language:
 
     @cached_property
     def searchable_loop(self) -> Searchable | None:
-        return self.word_loop and Searchable(self.word_loop.nodes)
+        return Searchable(self.word_loop.nodes) if self.word_loop else None
 
     def spell(self, labels: Sequence[int]) -> list[str]:
         return [self.graph.words[label] for label in labels]

@@ -217,7 +217,7 @@ class Recognizer:
     def lattice(self, audio: AudioSource, sample_rate: float | None = None) -> Lattice | None:
         """The sentences that come close to the best one, or None if there is none."""
         lattice = self._decode(audio, sample_rate).lattice
-        return lattice and Lattice.over(lattice, self._language.graph.words)
+        return Lattice.over(lattice, self._language.graph.words) if lattice else None
 
     def examine(self, audio: AudioSource, sample_rate: float | None = None) -> Hearing | None:
         """The evidence behind a result's confidence, for fitting a calibration of one's own."""

@@ -33,7 +33,7 @@ class Rescoring:
         decoder = Decoder(graph.composed(only, 0.0), self._pruning)
         decoder.advance(scorer)
         path = decoder.best_path()
-        return path and (path, lattice)
+        return (path, lattice) if path else None
 
 
 def _labels(words: tuple[str, ...], others: tuple[str, ...]) -> NDArray[np.int32]:

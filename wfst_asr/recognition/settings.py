@@ -21,7 +21,7 @@ class Settings:
     max_active: int
 
     def __post_init__(self) -> None:
-        limits = {
+        limits: dict[str, tuple[Any, float, float]] = {
             "min_confidence": (Real, 0, 1),
             "alternatives": (Integral, 1, MAX_ALTERNATIVES),
             "beam": (Real, 1, float("inf")),

@@ -136,7 +136,7 @@ def _search(
 
 
 @inline
-def _insert(table: NDArray[np.int64], prefix: int, item: int) -> tuple[int, bool]:
+def _insert(table: NDArray[np.int64], prefix: int, item: int) -> tuple[np.int64, bool]:
     """The pair's slot, and whether the pair is new."""
     key = ((np.int64(prefix) + 1) << 32) + item
     slot = np.int64(scatter(key)) & (len(table) - 1)
