@@ -40,6 +40,17 @@ def test_chunk_size_makes_no_difference(pin5, call, rate):
     assert feed(pin5.stream(rate), audio / 32768, 5000) == expected
 
 
+def test_stereo_chunks_of_any_size_and_layout_give_the_same(pin5, zip_codes, pause):
+    samples, pin = zip_codes[0]
+    stereo = np.stack([pause(10)[: len(samples)], samples], axis=1)
+    expected = feed(pin5.stream(), stereo, len(stereo))
+    assert [result.slots for result in expected] == [{"pin": pin}]
+    assert feed(pin5.stream(), stereo, 7) == expected
+    stream = pin5.stream()
+    found = [r for at in range(0, len(stereo), 7) for r in stream.feed(stereo[at : at + 7].T)]
+    assert found + stream.finish() == expected
+
+
 def test_partial_results_grow_and_are_cleared(pin5, zip_codes, pause):
     stream, seen, results = pin5.stream(), [], []
     audio = np.concatenate([zip_codes[0][0], pause(1.5)])

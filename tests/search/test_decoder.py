@@ -105,6 +105,17 @@ def test_frames_may_arrive_in_any_pieces():
     assert (a.cost, a.words, a.boundaries.tolist()) == (b.cost, b.words, b.boundaries.tolist())
 
 
+def test_decoders_in_step_find_what_they_would_alone(memory):
+    random = np.random.default_rng(5)
+    graphs = [random_graph(random, size=20)[0] for _ in range(3)]
+    costs, pruning = random.uniform(0, 9, (2100, STATES)), Pruning(8, 12, 2)
+    decoders = [Decoder(Searchable(graph), pruning) for graph in graphs]
+    decoders[0].advance(MatrixScorer(costs), *decoders[1:])
+    for graph, decoder in zip(graphs, decoders, strict=True):
+        a, b = (d.best_path(complete=False) for d in (decoder, decode(graph, costs, pruning)))
+        assert (a.cost, a.words) == (b.cost, b.words)
+
+
 @pytest.mark.parametrize("spread", [0.0, 5.0])
 def test_the_cap_holds_even_among_ties_and_keeps_the_best(spread):
     targets = np.arange(1, 3001)

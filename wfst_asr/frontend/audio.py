@@ -20,6 +20,7 @@ AudioSource = str | os.PathLike[str] | IO[bytes] | Chunk
 FULL_SCALE = 32768.0
 MIN_RATE, MAX_RATE = 1_000, 768_000
 MAX_CHANNELS = 64
+_OPPOSITE = -0.5  # Channels that correlate less than this are in opposite phase.
 
 _FILE_SIGNATURE = re.compile(
     rb"(RIF[FX]|RF64)....WAVE|fLaC[\x00\x80]|OggS\x00|FORM....AIF|ID3[\x02-\x04]\x00|NIST_1A"
@@ -91,9 +92,11 @@ def to_samples(data: Any) -> Samples:
             "audio is a path, a binary file, 16-bit PCM bytes or an array of real numbers with "
             f"one or two axes, not {type(data).__name__} ({array.dtype}, shape {array.shape})"
         )
-    if array.ndim == 2 and array.shape[1] > max(len(array), 8):
-        array = array.T
-    return _mix(_scale(array))
+    return _mix(_scale(array.T if has_channels_first(array) else array))
+
+
+def has_channels_first(array: NDArray[Any]) -> bool:
+    return array.ndim == 2 and array.shape[1] > max(len(array), 8)
 
 
 def _scale(array: NDArray[Any]) -> Samples:
@@ -118,8 +121,9 @@ def _mix(samples: Samples) -> Samples:
     # A channel wired in the opposite phase would cancel the first instead of adding to it.
     mix = channels[0].copy()
     for channel in channels[1:]:
-        agreement = np.einsum("i,i->", np.diff(mix), np.diff(channel), dtype=np.float64)
-        mix += -channel if agreement < 0 else channel
+        changes = np.diff([mix, channel])
+        (first, both), (_, second) = np.einsum("ai,bi->ab", changes, changes, dtype=np.float64)
+        mix += -channel if both < _OPPOSITE * np.sqrt(first * second) else channel
     mix /= len(channels)
     return mix
 

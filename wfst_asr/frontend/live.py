@@ -1,11 +1,12 @@
 """The front end for audio that is still arriving."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wfst_asr.frontend.audio import Chunk, Samples, to_samples
+from wfst_asr.errors import AudioError
+from wfst_asr.frontend.audio import Chunk, Samples, has_channels_first, to_samples
 from wfst_asr.frontend.cepstra import normalize
 from wfst_asr.frontend.features import FrontEnd
 from wfst_asr.frontend.speech import speech_threshold
@@ -13,6 +14,7 @@ from wfst_asr.frontend.speech import speech_threshold
 Floats = NDArray[np.float32]
 
 BLOCK_FRAMES = 10
+_MIXED_FRAMES = 512
 _LEAST_POWER = np.float32(1e-20)
 
 
@@ -25,6 +27,32 @@ class Block(NamedTuple):
     decibels: Floats
 
 
+class _Channels:
+    """Mixes channels in pieces of a fixed length, since their phases are judged on each piece."""
+
+    def __init__(self, first: NDArray[Any]) -> None:
+        # The first chunk settles which axis is which: a short one later could be read either way.
+        self._transposed = has_channels_first(first) or len(first) == 2 < first.shape[1]
+        self._waiting = (first.T if self._transposed else first)[:0]
+
+    def add(self, chunk: NDArray[Any]) -> Samples:
+        frames = chunk.T if self._transposed else chunk
+        if (frames.shape[1], frames.dtype) != (self._waiting.shape[1], self._waiting.dtype):
+            raise AudioError(
+                f"this stream began with {self._waiting.shape[1]} channels of {self._waiting.dtype}"
+                f", and a chunk has shape {chunk.shape} and type {chunk.dtype}"
+            )
+        to_samples(chunk)  # Refuses a bad chunk before it is kept.
+        frames = np.concatenate([self._waiting, frames])
+        *pieces, rest = np.split(frames, range(_MIXED_FRAMES, len(frames) + 1, _MIXED_FRAMES))
+        self._waiting = rest.copy()
+        return np.concatenate([np.empty(0, np.float32), *map(to_samples, pieces)])
+
+    def finish(self) -> Samples:
+        padded = np.pad(self._waiting, [(0, _MIXED_FRAMES), (0, 0)])
+        return to_samples(padded)[: len(self._waiting)]
+
+
 class Blocks:
     """Turns chunks of any size and rate into blocks at the model's rate."""
 
@@ -34,6 +62,7 @@ class Blocks:
         self._size = BLOCK_FRAMES * config.shift
         self._overlap = config.window_length - config.shift
         self._odd_byte = b""
+        self._channels: _Channels | None = None
         self._waiting: list[Samples] = []
         self._num_waiting = 0
         self._before: Samples | None = None
@@ -49,13 +78,17 @@ class Blocks:
             data = self._odd_byte + bytes(chunk)
             whole = len(data) & ~1
             chunk, self._odd_byte = data[:whole], data[whole:]
-        samples = to_samples(chunk)
+        if isinstance(chunk, np.ndarray) and chunk.ndim == 2:
+            self._channels = self._channels or _Channels(chunk)
+            samples = self._channels.add(chunk)
+        else:
+            samples = to_samples(chunk)
         if self._resampler is not None:
             samples = self._resampler.resample_chunk(samples)
         return self._take(samples, least=self._size)
 
     def finish(self) -> list[Block]:
-        rest = np.empty(0, np.float32)
+        rest = self._channels.finish() if self._channels else np.empty(0, np.float32)
         if self._resampler is not None:
             rest = self._resampler.resample_chunk(rest, last=True)
         return self._take(rest, least=1)

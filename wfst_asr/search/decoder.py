@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from wfst_asr.errors import UsageError
 from wfst_asr.fst import EPSILON, BackoffAutomaton, Fst, NodeGraph
-from wfst_asr.jit import Packed
+from wfst_asr.jit import Packed, bind
 from wfst_asr.jit.scores import Scorer, score_table
 from wfst_asr.search import history
 from wfst_asr.search.composition import LOOKUP, NO_COMPOSITION, composition
-from wfst_asr.search.passing import pass_tokens
+from wfst_asr.search.passing import pass_in_step, pass_tokens
 from wfst_asr.search.records import (
     EMPTY_HISTORY,
     LINK,
@@ -29,6 +29,7 @@ from wfst_asr.search.records import (
 )
 
 _FIRST_TOKENS, _FIRST_VISITS, _FIRST_LINKS = 1 << 9, 1 << 15, 1 << 13
+_KEPT_RECORDS = 1 << 17
 _SLOTS_PER_TOKEN = 8
 _FRAMES_PER_CALL = 2048  # Between calls, Python can notice an interrupt.
 
@@ -122,7 +123,7 @@ class Decoder:
         self.reset(pruning or Pruning())
 
     def reset(self, pruning: Pruning | None = None, start: int | None = None) -> None:
-        """Start again before the first frame, in the same memory."""
+        """Start again before the first frame."""
         if pruning is not None and pruning != self._pruning:
             self._pruning = pruning
             self._replace(
@@ -130,6 +131,11 @@ class Decoder:
                 max_active=int(min(pruning.max_active, 1 << 30)),
                 lattice_beam=float(pruning.lattice_beam),
             )
+        # One hard utterance must not leave its memory with a stream for good.
+        for pool, first in (("visits", _FIRST_VISITS), ("links", _FIRST_LINKS)):
+            records = getattr(self._search.value, pool)
+            if len(records) > _KEPT_RECORDS:
+                self._replace(**{pool: np.empty(first, records.dtype)})
         search = self._search.value
         search.progress[0] = (0.0, np.inf, 0, 1, 0, 0, 1, 0)
         start = self._graph.graph.silent_start(start)
@@ -146,7 +152,11 @@ class Decoder:
         search.links[EMPTY_HISTORY] = (NONE, 0, NONE, 0.0, 0, np.inf)
         search.recent_links.fill(EMPTY_HISTORY)
         self._last_full = NONE
-        self._run((0, 0), -1, 0)
+        span = np.array([-1, 0], np.int64)
+        while span[0] < 0:
+            pass_tokens(self._graph.arrays, self._search, self._table, (0, 0), span)  # type: ignore[arg-type]
+            if span[0] < 0:
+                self._make_room()
 
     @property
     def num_frames(self) -> int:
@@ -156,15 +166,30 @@ class Decoder:
     def num_tokens(self) -> int:
         return int(self._progress["tokens"])
 
-    def advance(self, scorer: Scorer) -> None:
-        """Search all of the scorer's frames, as the continuation of those before."""
-        if scorer.num_states < self._graph.num_states:
+    def advance(self, scorer: Scorer, *others: "Decoder") -> None:
+        """Search all of the scorer's frames, as the continuation of those before.
+
+        The `others` do the same in step, so that the scorer's work on each block serves them all.
+        """
+        decoders = (self, *others)
+        if scorer.num_states < (needed := max(decoder._graph.num_states for decoder in decoders)):
             raise UsageError(
-                f"the graph needs scores for {self._graph.num_states} states, "
+                f"the graph needs scores for {needed} states, "
                 f"and the scorer has {scorer.num_states}"
             )
-        self._search.value.scored_block.fill(NONE)
-        self._run(scorer.bind(self._table), 0, scorer.num_frames)
+        for decoder in decoders:
+            decoder._search.value.scored_block.fill(NONE)
+        spans = np.zeros((len(decoders), 2), np.int64)
+        scorers = [scorer.bind(decoder._table) for decoder in decoders]
+        while (frame := spans.item(-1, 0)) < scorer.num_frames:
+            bound = [
+                bind(pass_tokens, decoder._graph.arrays, decoder._search, decoder._table, *own)
+                for decoder, *own in zip(decoders, scorers, spans, strict=True)
+            ]
+            end = min(scorer.num_frames, frame + _FRAMES_PER_CALL)
+            full = pass_in_step(np.array([closure.value for closure in bound]), spans, end)
+            if full != NONE:
+                decoders[full]._make_room()
 
     def best_path(self, *, complete: bool = True) -> BestPath | None:
         """The best path to the graph's end, or None. If not `complete`, the best so far."""
@@ -211,13 +236,6 @@ class Decoder:
             words,
             np.concatenate([np.zeros(len(links), np.float32), links["extra"][joins]]),
         )
-
-    def _run(self, scorer: Any, frame: int, end: int) -> None:
-        while frame < end:
-            stop = min(end, frame + _FRAMES_PER_CALL)
-            frame = pass_tokens(self._graph.arrays, self._search, self._table, scorer, frame, stop)
-            if frame < stop:
-                self._make_room()
 
     def _choose(self, complete: bool, join_rivals: bool) -> NDArray[Any] | None:
         token = np.empty(1, TOKEN)

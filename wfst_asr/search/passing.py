@@ -9,6 +9,7 @@ runs out of room can be run again.
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wfst_asr.jit import Closure, inline, kernel, lanes
 from wfst_asr.jit.lanes import WIDTH
@@ -24,14 +25,14 @@ _CUTOFF_SLACK = 8.0  # What a candidate may make up on the best in one frame's s
 
 @kernel
 def pass_tokens(
-    graph: Graph, search: Search, table: ScoreTable, scorer: Closure, first: int, end: int
-) -> int:
-    """Search the scorer's frames from `first` to `end`, or until room runs out; say how far.
+    graph: Graph, search: Search, table: ScoreTable, scorer: Closure, span: NDArray[np.int64]
+) -> None:
+    """Search the scorer's frames in `span`, whose start moves up, until it or the room runs out.
 
     Frame -1 consumes nothing: it follows the silent arcs from the start node.
     """
     progress = search.progress[0]
-    for frame in range(first, end):
+    for frame in range(span[0], span[1]):
         visits, best, cutoff = progress.visits, np.float32(0), np.float32(search.beam)
         if frame < 0:
             search.candidates[0] = search.tokens[0]
@@ -44,7 +45,7 @@ def pass_tokens(
         _pass_silent(graph, search, min(cutoff, _LARGEST))
         if progress.full:
             progress.visits = visits
-            return frame
+            return
         for i in range(progress.candidates):
             search.tokens[i] = search.candidates[i]
         for i in range(emitting, progress.candidates):
@@ -53,7 +54,22 @@ def pass_tokens(
         progress.cost += best
         progress.cutoff = cutoff
         progress.frames += frame >= 0
-    return end
+        span[0] += 1
+
+
+@kernel
+def pass_in_step(closures: NDArray[np.int64], spans: NDArray[np.int64], end: int) -> int:
+    """Run several bound `pass_tokens` up to `end`, in turns of one block of frames.
+
+    Returns the one that ran out of room, or NONE.
+    """
+    for stop in range((spans[-1, 0] // WIDTH + 1) * WIDTH, end + WIDTH, WIDTH):
+        for turn in range(len(spans)):
+            spans[turn, 1] = min(stop, end)
+            lanes.run((closures[turn, 0], closures[turn, 1]))
+            if spans[turn, 0] < spans[turn, 1]:
+                return turn
+    return NONE
 
 
 @inline
