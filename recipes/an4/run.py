@@ -13,6 +13,7 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from statistics import median_high
 
 from wfst_asr import Error, LanguageModel, Recognizer
 from wfst_asr.plot.training import plot_likelihood
@@ -24,7 +25,8 @@ from wfst_asr.training.progress import show_progress
 HOME = "https://github.com/cmusphinx/an4/archive/refs/heads/master.tar.gz"
 # Letters and numbers are said slowly, and there are few of them to share states.
 OPTIONS = TrainingOptions(topology=Topology(phone=Shape(4)))
-LM_WEIGHTS, BEAMS = (6, 8, 10, 12, 14, 17), (100, 130, 160, 200, 300)
+LM_WEIGHTS, BEAMS = (6, 8, 10, 12, 14, 16, 18), (130, 160, 200, 250)
+NEAR_TIE = 1.05  # Less than chance moves a count of 150 errors.
 
 
 def cpu_seconds():
@@ -43,13 +45,14 @@ def with_settings(model, weight, beam):
 
 
 def choose_settings(model, lm, held_out):
-    """The weight with the fewest errors, and then the narrowest beam that adds none."""
+    """The middle of the weights that do about best, and then the narrowest beam as good."""
 
     def errors(weight, beam):
         return evaluate(with_settings(model, weight, beam), lm, held_out, jobs=1).errors
 
-    least, weight = min((errors(weight, BEAMS[-1]), weight) for weight in LM_WEIGHTS)
-    return weight, next(beam for beam in BEAMS if errors(weight, beam) <= least)
+    found = {weight: errors(weight, BEAMS[-1]) for weight in LM_WEIGHTS}
+    weight = median_high(w for w in found if found[w] <= NEAR_TIE * min(found.values()))
+    return weight, next(beam for beam in BEAMS if errors(weight, beam) <= found[weight])
 
 
 def main():
@@ -67,7 +70,7 @@ def main():
         raise Error("this is not AN4: it has no etc/an4.lm", arguments.corpus)
     training, test, lm = corpus.train, corpus.test, LanguageModel.load(corpus.language_model)
 
-    held_out = training.speakers[::4]
+    held_out = training.speakers[::3]
     with show_progress("a first model, to choose settings") as progress:
         first = train(
             training.without_speakers(held_out), out / "first", OPTIONS, progress=progress, **where

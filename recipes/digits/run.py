@@ -66,15 +66,21 @@ def hold_out(job, corpus, out):
 
 
 def pins_right(model, recordings):
-    """Each recording is spliced into one PIN of four digits."""
+    """Each recording is spliced into one PIN of four digits. Counts those right, and adapted."""
     recognizer = Recognizer(digit_string(4), model=model, min_confidence=0)
     order = np.random.default_rng(0).permutation(len(recordings))
+    pins = []
     for group in order[: len(order) // 4 * 4].reshape(-1, 4):
         audio = [recordings[i].audio() for i in group]
         pause = np.zeros(int(PAUSE_SECONDS * audio[0].sample_rate), np.float32)
         samples = np.concatenate([part for digit in audio for part in (digit.samples, pause)])
         said = " ".join(recordings[i].text for i in group)
-        yield recognizer.recognize(Audio(samples, audio[0].sample_rate)).text == said
+        pins.append((Audio(samples, audio[0].sample_rate), said))
+    adapted = recognizer.adapted([audio for audio, _ in pins])
+    right = [
+        sum(r.recognize(audio).text == said for audio, said in pins) for r in (recognizer, adapted)
+    ]
+    return len(pins), *right
 
 
 def main():
@@ -97,11 +103,11 @@ def main():
             wrong.setdefault(job[:2], {})[job[2]] = count
     rates = {kind: sum(counts.values()) / len(corpus) for kind, counts in wrong.items()}
     best = min(rates, key=rates.get)
-    pins = [
-        right
+    tallies = [
+        pins_right(folds / "-".join([*best, speaker]), corpus.with_speakers(speaker))
         for speaker in corpus.speakers
-        for right in pins_right(folds / "-".join([*best, speaker]), corpus.with_speakers(speaker))
     ]
+    pins, right, right_adapted = map(sum, zip(*tallies, strict=True))
     train(corpus, out / "model", options(*best), jobs=1, overwrite=True)
     results = {
         "comparison": [
@@ -110,8 +116,9 @@ def main():
         ],
         "best": {"units": best[0], "algorithm": best[1], "error_rate": rates[best]},
         "digits": len(corpus),
-        "pins": len(pins),
-        "pins_right": sum(pins) / max(len(pins), 1),
+        "pins": pins,
+        "pins_right": right / max(pins, 1),
+        "pins_right_adapted": right_adapted / max(pins, 1),
     }
     (out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
     print(json.dumps(results, indent=1))

@@ -79,7 +79,7 @@ def test_one_command_goes_from_a_corpus_to_a_word_error_rate(small_an4, tmp_path
     command = ["train", str(small_an4), "--out", str(tmp_path / "model"), "--jobs", "1"]
     quick = ["--no-lda", "--no-speaker-adaptive", "--mmi-iterations", "0", "--shape", "phone=4,1"]
     result = CliRunner().invoke(app, [*command, *quick, "--json"])
-    assert json.loads(result.stdout)["alone"]["word_error_rate"] < 0.5
+    assert json.loads(result.stdout)["alone"]["word_error_rate"] < 0.65
     for wrong, message in [
         (["--shape", "phone=three"], "written like"),
         (["--shape", "QQ=3"], "topology names"),

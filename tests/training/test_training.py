@@ -29,6 +29,7 @@ from wfst_asr.training import (
     train,
     transcribe,
 )
+from wfst_asr.training.aligner import Aligner
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 QUICK = TrainingOptions(iterations=5, lda=False, speaker_adaptive=False, mmi_iterations=0)
@@ -101,6 +102,20 @@ def test_the_likelihood_does_not_fall(algorithm, digits, tmp_path):
     assert sum(rises) > 1
 
 
+def test_shards_hold_the_features_that_recognition_computes(digits, reference, tmp_path):
+    model, recordings = Model.load(reference), list(digits[:3])
+    acoustic, said = model.acoustic, model.pronounce(DIGITS).pronunciations
+    job = (tmp_path / "shard", recordings, said)
+    shards.prepare(job, acoustic.features, acoustic.phones, acoustic.fillers)
+    front_end = acoustic.front_end
+    expected = np.concatenate(
+        [front_end.features(front_end.analyze(r.audio())) for r in recordings]
+    )
+    np.testing.assert_allclose(
+        shards.Shard(job[0]).features(acoustic.features), expected, atol=1e-3
+    )
+
+
 def test_a_whole_word_has_states_by_its_length_and_no_other_words(digits, tmp_path):
     options = replace(
         QUICK, units="words", iterations=1, topology=Topology(units={"six": Shape(7)})
@@ -108,6 +123,8 @@ def test_a_whole_word_has_states_by_its_length_and_no_other_words(digits, tmp_pa
     model = train(digits, tmp_path, options, jobs=1).model.acoustic
     lengths = dict(zip(model.phones, (model.hmms.states >= 0).sum(axis=1), strict=True))
     assert [lengths[word] for word in ("two", "seven", "six")] == [6, 15, 7]
+    word = Aligner(tmp_path).align(digits[0].path, digits[0].text).words[0]
+    assert [phone.phone for phone in word.phones] == [digits[0].text]
     with pytest.raises(UnknownWordsError, match="'ten'"):
         Recognizer(Grammar.from_phrases(["two", "Ten"]), model=tmp_path)
 

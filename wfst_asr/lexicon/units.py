@@ -19,7 +19,7 @@ _VOWELS = frozenset("aeiouæøœəɛɜɐɒɔɘɚɝɤɨɵɶʉʊʌ@{&3629\u0251\u0
 
 
 def is_vowel(phone: str) -> bool:
-    return without_accents(phone)[:1] in _VOWELS or phone[0] in _VOWELS
+    return without_accents(phone).lower()[:1] in _VOWELS
 
 
 def letters(word: str) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +44,7 @@ class ForwardBackward:
         costs = [part.astype(np.float64) for part in (graph.arcs["cost"], loops, graph.finals)]
         targets = graph.arcs["target"].copy()
         self.counts = Weights(*map(np.zeros_like, costs))
+        self._counts: Any = Packed(self.counts)
         self._logs = Packed(Network(graph.nodes, targets, Weights(*map(np.negative, costs)), True))
         self._scaled = None
         if all((abs(part[part < inf]) <= _SCALED_COST).all() for part in costs):
@@ -72,7 +74,7 @@ class ForwardBackward:
         if log_end == -inf:
             return None
         packed = Packed(self._trellis)
-        trellis.backward(network, packed, log_end, self.counts)
+        trellis.backward(network, packed, log_end, self._counts)
         count = 4 * scorer.num_frames
         while True:
             out = (np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count))

@@ -66,8 +66,12 @@ def contrast(
     own, rivals = ForwardBackward(_scaled(transcripts.nodes)), ForwardBackward(_scaled(graph))
     keys, weights = [np.empty(0, np.int64)], [np.empty(0)]
     log_posterior, frames = 0.0, 0
-    for start, (first, end) in zip(
-        transcripts.starts.tolist(), pairwise(shard.offsets), strict=True
+    network = shard.network
+    lengths = np.maximum.reduceat(network.phones["word"], network.offsets[:-1])
+    costs = (lengths * log(graph.arcs["word"].max())).tolist()
+    spans = pairwise(shard.offsets)
+    for start, words_cost, (first, end) in zip(
+        transcripts.starts.tolist(), costs, spans, strict=True
     ):
         if spoken[first] < 0:
             continue
@@ -76,7 +80,7 @@ def contrast(
         wanted = own.posteriors(boosted, 2 * _BEAM, start, _LEAST_POSTERIOR)
         found = rivals.posteriors(boosted, _BEAM, None, _LEAST_POSTERIOR)
         if wanted and found:
-            log_posterior += wanted.log_likelihood - found.log_likelihood
+            log_posterior += wanted.log_likelihood - words_cost - found.log_likelihood
             frames += end - first
             for search, part, sign in ((own, wanted, 1), (rivals, found, -1)):
                 states = search.graph.nodes["state"][part.nodes]

@@ -19,7 +19,7 @@ Action = Literal[
 
 _GROWING_SHARE = 0.7  # Of a stage's iterations.
 _FINAL_ITERATIONS = 4
-_MMI_ITERATIONS, _MMI_MOST_WORDS = 4, 1000  # Its time grows with the vocabulary.
+_MMI_ITERATIONS, _MMI_MOST_WORDS = 3, 1000  # Its time grows with the vocabulary.
 
 
 class Step(NamedTuple):

@@ -12,6 +12,7 @@ import numpy as np
 
 from wfst_asr.acoustic import AcousticModel
 from wfst_asr.errors import UsageError
+from wfst_asr.fst import require_pynini
 from wfst_asr.graph import GraphCosts
 from wfst_asr.lexicon import Lexicon
 from wfst_asr.recognition.models import Model
@@ -76,6 +77,9 @@ def train(
             f"there are {len(inventory.names)} {options.units}, and at most "
             f"{tying.MAX_UNITS_IN_CONTEXT} can be modelled in context; give a lexicon with fewer"
         )
+    plan = training_steps(options, options.speaker_adaptive and _has_speakers(corpus), len(counts))
+    if any(step.action == "discriminate" for step in plan):
+        require_pynini()  # Now, and not once everything else is trained.
     run = fingerprint(corpus, options, words.digest(), keep_stages)
     folder = RunFolder(out, run, overwrite)
     if folder.report:
@@ -88,9 +92,6 @@ def train(
                 features = replace(features, prior_mean=shards.typical_mean(corpus, features))
             flat = tying.flat_model(inventory, features)
             state = _prepare(corpus, inventory.pronunciations, flat, folder, workers)
-        plan = training_steps(
-            options, options.speaker_adaptive and _has_speakers(corpus), len(counts)
-        )
 
         def keep(stage: str) -> None:
             if keep_stages:

@@ -10,7 +10,7 @@ from typing import Any
 from wfst_asr.acoustic import AcousticModel
 from wfst_asr.errors import Error, UnknownWordsError, UsageError
 from wfst_asr.frontend import Audio, AudioSource, read_audio
-from wfst_asr.lexicon import Lexicon, Vocabulary, pronounce
+from wfst_asr.lexicon import Lexicon, Vocabulary
 from wfst_asr.recognition import Model
 from wfst_asr.storage import StrPath
 from wfst_asr.training.aligner.alignment import Alignment
@@ -62,7 +62,7 @@ class Aligner:
         path = Path(audio) if isinstance(audio, (str, os.PathLike)) else None
         if not words:
             raise AlignmentError("the transcript has no words", path)
-        vocabulary = pronounce(words, self._lexicon, phones=self.model.acoustic.phones)
+        vocabulary = self.model.pronounce(words, self._lexicon)
         samples = audio if isinstance(audio, Audio) else read_audio(audio, sample_rate)
         try:
             alignment = self._search(samples, words, vocabulary)
@@ -83,11 +83,10 @@ class Aligner:
 
     def _vocabulary(self, words: set[str]) -> Vocabulary:
         """A word that cannot be guessed fails only the recordings that have it."""
-        phones = self.model.acoustic.phones
         try:
-            return pronounce(sorted(words), self._lexicon, phones=phones)
+            return self.model.pronounce(sorted(words), self._lexicon)
         except UnknownWordsError as error:
-            return pronounce(sorted(words.difference(error.words)), self._lexicon, phones=phones)
+            return self.model.pronounce(sorted(words.difference(error.words)), self._lexicon)
 
 
 def _batches(corpus: Iterable[Recording]) -> Iterator[list[Recording]]:

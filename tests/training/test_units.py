@@ -1,0 +1,60 @@
+"""Choosing units, and tying states."""
+
+import numpy as np
+import pytest
+
+from wfst_asr.errors import UnknownWordsError
+from wfst_asr.lexicon import Lexicon
+from wfst_asr.training import Topology
+from wfst_asr.training.inventory import choose_inventory
+from wfst_asr.training.trees import grow_trees, phone_questions
+
+
+def written(inventory, word):
+    said = inventory.units.pronounce([word], Lexicon.english().overlay(inventory.lexicon))
+    return str(said.pronunciations[word][0])
+
+
+def test_automatic_units_grow_with_the_data_and_are_shared():
+    counts = {"seven": 100, "six": 30, "sixty": 30, "fee": 1}
+    inventory = choose_inventory(counts, Lexicon(), "auto", Topology(), 50)
+    assert written(inventory, "seven") == "S+EH+V+AH+N"
+    assert written(inventory, "sixty") == "S+IH+K+S T IY"
+    assert written(inventory, "fix") == "F IH K S"
+    assert (
+        written(choose_inventory(counts, Lexicon(), "auto", Topology(), 200), "six") == "S IH K S"
+    )
+
+
+def test_demisyllables_meet_in_the_vowel_and_take_the_longest_onset():
+    inventory = choose_inventory(
+        {"astray": 9, "stray": 9, "oak": 1}, Lexicon(), "demisyllables", Topology(), 5
+    )
+    assert written(inventory, "astray") == "AH~ ~AH S+T+R+EY~ ~EY"
+    assert written(inventory, "stroke") == "S T R OW~ ~OW K"
+    states = dict(zip(inventory.names, inventory.shapes, strict=True))
+    assert states["S+T+R+EY~"].states + states["~EY"].states == 12
+
+
+def test_graphemes_need_no_dictionary_in_any_script():
+    inventory = choose_inventory(
+        {"да": 1, "нет": 1, "né": 1, "e": 1}, Lexicon(), "graphemes", Topology(), 1
+    )
+    assert [written(inventory, word) for word in ("Дед", "nè")] == [" ".join("дед"), "n e"]
+    with pytest.raises(UnknownWordsError, match="letters"):
+        written(inventory, "дом")
+
+
+def test_trees_find_the_contexts_that_matter_and_no_others():
+    random = np.random.default_rng(0)
+
+    def totals(mean):
+        frames = random.normal(mean, 1, (200, 8))
+        return np.concatenate([[len(frames)], frames.sum(axis=0), (frames**2).sum(axis=0)])
+
+    floor = np.full(8, 0.01)
+    questions = phone_questions(np.array([totals(m) for m in (0, 5, 0.5, 5.5)]), floor)
+    contexts = np.array([(0, left, right) for left in range(3) for right in range(4)])
+    rows = np.array([totals(2 * (left % 2 == 0)) for _, left, _ in contexts])
+    leaves = grow_trees([np.arange(12)], contexts, rows, questions[::-1], floor, 100)
+    assert sorted(np.flatnonzero(leaf.masks[1]).tolist() for leaf in leaves) == [[0, 2], [1, 3]]
