@@ -1,5 +1,6 @@
 """The public test sets, as lists of clips with their right answers."""
 
+import io
 import json
 import os
 from dataclasses import dataclass, replace
@@ -57,6 +58,19 @@ def noisy(clips, decibels, seed=0):
         return replace(clip, samples=(mixed * min(1, 32767 / abs(mixed).max())).astype(np.int16))
 
     return [mix(clip) for clip in clips]
+
+
+def telephone(clip):
+    """The clip at 8 kHz, through a band from 300 to 3,400 Hz and 8-bit µ-law."""
+    samples = soxr.resample(clip.samples / 32768, clip.rate, 8000)
+    size = len(samples) + 800
+    hertz = np.fft.rfftfreq(size, 1 / 8000).clip(1)
+    gains = ((1 + (300 / hertz) ** 8) * (1 + (hertz / 3400) ** 48)) ** -0.5
+    samples = np.fft.irfft(np.fft.rfft(samples, size) * gains, size)[: len(samples)]
+    line = io.BytesIO()
+    soundfile.write(line, samples.clip(-1, 1), 8000, "ULAW", format="WAV")
+    line.seek(0)
+    return replace(clip, samples=soundfile.read(line, dtype="int16")[0], rate=8000)
 
 
 def an4_transcripts():

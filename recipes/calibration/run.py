@@ -14,10 +14,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from readings import read_corpus
 from rich.progress import track
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
-from trials import RATE, Reading, Studio
+from trials import RATE, Studio
 
 from wfst_asr import Error, Grammar, LanguageModel, Model, Recognizer
 from wfst_asr.acoustic import ContextTable
@@ -26,27 +27,12 @@ from wfst_asr.lexicon import pronounce
 from wfst_asr.recognition.calibration import Calibration, Network
 from wfst_asr.recognition.evidence import SENTENCE_COLUMNS, WORD_COLUMNS, Evidence
 from wfst_asr.recognition.verdict import shared_words
-from wfst_asr.training.corpus import Corpus
-from wfst_asr.training.download import download
 
-URL = "https://www.openslr.org/resources/31/train-clean-5.tar.gz"
-
-THRESHOLD = 0.12
+THRESHOLD = 0.07
+MISCOUNT_WEIGHT = 4  # The trials have few strings that are wrong by one short word; PINs have many.
 COMMON_WORDS = 300
-MODEL_BOUND = {"cost", "states", "hurry", "dwell", "vowels"}  # Other models scale these otherwise.
-
-
-def align(corpus):
-    readings = []
-    for recording in track(corpus[::2], "aligning"):
-        audio = recording.audio()
-        grammar = Grammar.from_phrases([" ".join(recording.words)])
-        result = Recognizer(grammar, min_confidence=0).recognize(audio)
-        if result.accepted:
-            spans = [(round(word.start * RATE), round(word.end * RATE)) for word in result.words]
-            samples = audio.samples.astype(np.int16)
-            readings.append(Reading(recording.speaker, samples, list(recording.words), spans))
-    return readings
+# Other models scale these otherwise.
+MODEL_BOUND = {"cost", "states", "hurry", "dwell", "vowels", "contrast", "loudest_pause"}
 
 
 def with_common_words(model):
@@ -86,7 +72,7 @@ def fit_network(inputs, labels, columns, blind):
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fits = [
             MLPClassifier(
-                [12], alpha=0.1, learning_rate_init=0.005, max_iter=80, random_state=seed
+                [12], alpha=0.05, learning_rate_init=0.005, max_iter=80, random_state=seed
             ).fit((inputs - mean) * scale, labels)
             for seed in range(4)
         ]
@@ -111,8 +97,12 @@ def stack(examples):
 
 def fit(examples, blind=()):
     inputs, sentences, words = stack(examples)
+    column = dict(zip(SENTENCE_COLUMNS, inputs.sentence.T, strict=True))
+    gain = column["gain_by_more_words"] + column["gain_by_fewer_words"]
+    miscounts = np.flatnonzero((gain > 0) & (column["words"] > 0) & ~sentences)
+    rows = np.append(np.arange(len(sentences)), miscounts.repeat(MISCOUNT_WEIGHT - 1))
     return Calibration(
-        fit_network(inputs.sentence, sentences, SENTENCE_COLUMNS, blind),
+        fit_network(inputs.sentence[rows], sentences[rows], SENTENCE_COLUMNS, blind),
         fit_network(inputs.words, words, WORD_COLUMNS, blind),
         THRESHOLD,
     )
@@ -137,15 +127,15 @@ def main():
     parser.add_argument("--trials", type=int, default=600)
     options = parser.parse_args()
 
-    studio = Studio(align(Corpus.load(options.corpus or download(URL))), seed=0)
+    studio = Studio(read_corpus(options.corpus, step=2), seed=0)
     english = with_common_words(Model.load())
     others = [Model(english.acoustic), without_context(english)]
     own, general = [], []
     for number in track(range(options.trials), "trials"):
         grammar, takes = studio.trial()
         own += examine(english, grammar, takes)
-        if number % 4 < len(others):
-            general += examine(others[number % 4], grammar, takes)
+        if number % 6 < len(others):
+            general += examine(others[number % 6], grammar, takes)
 
     options.out.mkdir(parents=True, exist_ok=True)
     calibration = replace(fit(own), common_words=english.calibration.common_words)

@@ -1,7 +1,6 @@
-"""Trials for fitting confidence, cut from read speech: grammars, and audio that is or is not in them."""
+"""Trials for confidence, cut from read speech: grammars, and audio that is or is not in them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 
 import numpy as np
 from channel import RATE, Channel
@@ -9,27 +8,6 @@ from channel import RATE, Channel
 from wfst_asr import Grammar
 
 SHORT_WORDS = [[], ["oh"], ["oh", "eight", "two"], ["up", "no"], ["it", "you", "oh"]]
-FADE = np.linspace(0, 1, 160, dtype=np.float32)
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A recording with the sample at which each of its words starts and ends."""
-
-    speaker: str
-    samples: np.ndarray
-    words: list[str]
-    spans: list[tuple[int, int]]
-
-    def cut(self, first, end):
-        piece = self.samples[self.spans[first][0] : self.spans[end - 1][1]].astype(np.float32)
-        piece[: len(FADE)] *= FADE
-        piece[-len(FADE) :] *= FADE[::-1]
-        return piece
-
-    def pause_after(self, index):
-        inside = 0 <= index < len(self.words) - 1
-        return self.spans[index + 1][0] - self.spans[index][1] if inside else RATE
 
 
 def _any_of(words, length):
@@ -42,7 +20,7 @@ class Studio:
 
     def __init__(self, readings, seed):
         self.random = np.random.default_rng(seed)
-        self.channel = Channel(self.random)
+        self.channel = Channel(self.random, [reading.samples for reading in readings])
         self.room_tone = defaultdict(list)
         self.clear_words = defaultdict(list)  # Said slowly, or beside a pause, as commands are.
         for reading in readings:

@@ -1,15 +1,52 @@
-"""The default model: CMU Sphinx's en-us, with what we have measured about it."""
+"""The default model: CMU Sphinx's en-us, and the telephone part that `recipes/robust` trains."""
 
 from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 
 from wfst_asr.acoustic.model import AcousticModel
 from wfst_asr.acoustic.sphinx import read_model
-from wfst_asr.storage import english_data
+from wfst_asr.frontend import FeatureConfig
+from wfst_asr.storage import StrPath, english_data, open_archive, save_archive
+
+_KIND, _VERSION = "set of Gaussians", 1
 
 # The mean cepstrum of the speech in Mini LibriSpeech's train-clean-5, by this model's front end.
 _PRIOR_MEAN = (56.5, 4.0, -1.9, 11.9, -3.9, -1.1, -10.6, -5.7, -1.0, -2.6, 0.8, -1.9, 1.6)
 
 
+def read_sphinx_english() -> AcousticModel:
+    """As CMU published it."""
+    return read_model(english_data() / "en-us")
+
+
 def read_english() -> AcousticModel:
-    model = read_model(english_data() / "en-us")
+    model = read_sphinx_english()
     return replace(model, features=replace(model.features, prior_mean=_PRIOR_MEAN))
+
+
+def narrow_english(wide: AcousticModel) -> AcousticModel:
+    return with_gaussians(wide, Path(__file__).with_name("narrow.gaussians"))
+
+
+def with_gaussians(model: AcousticModel, path: StrPath) -> AcousticModel:
+    """The model's states and weights, over the features and Gaussians in a file."""
+    with open_archive(path, _KIND, _VERSION) as (features, arrays):
+        mixtures = replace(
+            model.mixtures,
+            means=arrays["means"].astype(np.float32),
+            variances=arrays["variances"].astype(np.float32),
+            stream_offsets=arrays["stream_offsets"],
+        )
+        return replace(model, features=FeatureConfig.from_json(features), mixtures=mixtures)
+
+
+def save_gaussians(model: AcousticModel, path: StrPath) -> None:
+    mixtures = model.mixtures
+    arrays = {
+        "means": mixtures.means.astype(np.float16),
+        "variances": mixtures.variances.astype(np.float16),
+        "stream_offsets": mixtures.stream_offsets,
+    }
+    save_archive(path, _KIND, _VERSION, model.features.to_json(), arrays)

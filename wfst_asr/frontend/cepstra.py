@@ -13,13 +13,15 @@ Floats = NDArray[np.float32]
 # Floors are shares of the loudest frame's power, so that the level makes no difference.
 _HISS = 1e-7  # Faint noise keeps digital silence like the silence that models are trained on.
 _LEAST_SIGNAL = 1e-9
+_QUIET = 0.01  # Of the mean power.
 _HISS_FRAMES = 128
 _PRIOR_FRAMES = 60  # The prior mean weighs as much as this much speech.
 
 
 def cosine_matrix(config: FeatureConfig) -> NDArray[np.float64]:
-    """What takes log mel power to liftered cepstra: shape (filters, cepstra)."""
-    size, order = config.num_filters, np.arange(config.num_cepstra)
+    """What takes log mel power to liftered cepstra: shape (used filters, cepstra)."""
+    used = config.used_filters
+    size, order = used.stop - used.start, np.arange(config.num_cepstra)
     matrix = np.cos(np.pi / size * np.outer(np.arange(size) + 0.5, order))
     if config.cosine_transform == "legacy":
         matrix /= size
@@ -41,7 +43,17 @@ class Cepstra:
         steps = np.arange(_HISS_FRAMES * config.shift + config.window_length, dtype=np.int64)
         noise = (steps * 48271 % 2147483647) ** 2 % 2147483647 / 2147483647 - 0.5
         hiss = spectrum(noise.astype(np.float32))
-        self.hiss = hiss * np.float32(_HISS / hiss.sum(axis=1).mean())
+        self.hiss = self.in_band(hiss * np.float32(_HISS / hiss.sum(axis=1).mean()))
+
+    def in_band(self, power: Floats) -> Floats:
+        """The columns that the model uses."""
+        return np.ascontiguousarray(power[:, self.config.used_filters])
+
+    def quiet(self, power: Floats, count: int) -> Floats:
+        """Frames of noise like the background of `power`, and well below its speech."""
+        floor = np.partition(power, len(power) // 10, axis=0)[len(power) // 10]
+        noise = self.hiss[:count] / self.hiss.mean(axis=0)
+        return noise * np.minimum(floor, _QUIET * power.mean())
 
     @staticmethod
     def decibels(loudness: Floats, level: float) -> Floats:
@@ -60,7 +72,7 @@ class CepstraTracker:
         self._frames = 0
 
     def __call__(self, power: Floats, level: float) -> Floats:
-        """Uses up `power`. `level` is the total power of the loudest frame."""
+        """Uses up `power`, which is in band. `level` is the total power of the loudest frame."""
         _add_hiss(power, self._cepstra.hiss, self._frames, level)
         self._frames += len(power)
         if self._cepstra.config.remove_noise:

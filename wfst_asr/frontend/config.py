@@ -32,6 +32,8 @@ class FeatureConfig:
     round_filters: bool = True
     unit_area: bool = True
     double_width: bool = False
+    band: tuple[int, int] | None = None  # The first filter that is used, and the one past the last.
+    padding_frames: int = 0  # Of quiet, added at an end of a recording that cuts into speech.
     remove_noise: bool = False
     cosine_transform: Literal["legacy", "dct", "htk"] = "dct"
     num_cepstra: int = 13
@@ -62,6 +64,14 @@ class FeatureConfig:
             <= self.num_cepstra
             <= self.num_filters
             <= 256,
+            "the band has a filter for each cepstrum": self.band is None
+            or (
+                [type(edge) for edge in self.band] == [int, int]
+                and 0 <= self.band[0] <= self.band[1] - self.num_cepstra
+                and self.band[1] <= self.num_filters
+            ),
+            "the padding is at most 50 frames": type(self.padding_frames) is int
+            and 0 <= self.padding_frames <= 50,
             "the filters end below half the sample rate": 0
             <= self.lowest_hz
             < self.highest_hz
@@ -89,6 +99,10 @@ class FeatureConfig:
     @property
     def window_length(self) -> int:
         return int(self.window_seconds * self.sample_rate + 0.5)
+
+    @property
+    def used_filters(self) -> slice:
+        return slice(*(self.band or (0, self.num_filters)))
 
     @property
     def context(self) -> int:

@@ -14,6 +14,8 @@ from wfst_asr.frontend.speech import find_speech
 
 Floats = NDArray[np.float32]
 
+_EDGE = 5  # Frames. Speech so near an end of a recording may have been cut.
+
 
 class Utterance(NamedTuple):
     """The frames of a recording that are worth searching. Long pauses are cut short."""
@@ -21,6 +23,12 @@ class Utterance(NamedTuple):
     cepstra: Floats  # Of every frame, before the mean is taken away.
     speech: NDArray[np.bool_]  # For every frame, whether it counts toward the mean.
     frames: NDArray[np.int64]  # Those that are kept: none, if there is no speech.
+    start: float  # When frame 0 begins, in seconds of the input.
+    padding: tuple[int, int] = (0, 0)  # Frames at each end that are not in the input.
+
+
+class Spectrogram(NamedTuple):
+    power: Floats  # (frames, filters)
     start: float  # When frame 0 begins, in seconds of the input.
 
 
@@ -34,18 +42,33 @@ class FrontEnd:
         self.dynamics = Dynamics(config)
 
     def analyze(self, audio: Audio) -> Utterance:
+        return self.utterance(self.spectrogram(audio))
+
+    def spectrogram(self, audio: Audio) -> Spectrogram:
         config = self.config
         samples, offset, start = condition(audio, config.sample_rate)
-        power = self.spectrum(samples, offset)
-        loudness = np.einsum("tf->t", power)
-        level = float(loudness.max(initial=0))
         # A frame stands for the middle of its window.
         start += (config.window_length - config.shift) / 2 / config.sample_rate
+        return Spectrogram(self.spectrum(samples, offset), start)
+
+    def utterance(self, spectrogram: Spectrogram) -> Utterance:
+        """Uses up the spectrogram."""
+        power, start = self.cepstra.in_band(spectrogram.power), spectrogram.start
+        loudness = np.einsum("tf->t", power)
+        level = float(loudness.max(initial=0))
         if level == 0:
-            nothing = np.empty((0, config.num_cepstra), np.float32)
+            nothing = np.empty((0, self.config.num_cepstra), np.float32)
             return Utterance(nothing, np.empty(0, bool), np.empty(0, np.int64), start)
         speech, frames = find_speech(self.cepstra.decibels(loudness, level))
-        return Utterance(self.cepstra.tracker()(power, level), speech, frames, start)
+        padding, count = (0, 0), self.config.padding_frames
+        if count and len(frames) and (speech[:_EDGE].any() or speech[-_EDGE:].any()):
+            # A voice switch or an editor has taken the weak first or last sound. Give it a place.
+            padding = count * bool(speech[:_EDGE].any()), count * bool(speech[-_EDGE:].any())
+            quiet = self.cepstra.quiet(power, sum(padding))
+            power = np.concatenate([quiet[: padding[0]], power, quiet[padding[0] :]])
+            speech, frames = find_speech(self.cepstra.decibels(np.einsum("tf->t", power), level))
+            start -= padding[0] * self.config.shift / self.config.sample_rate
+        return Utterance(self.cepstra.tracker()(power, level), speech, frames, start, padding)
 
     def features(self, utterance: Utterance) -> Floats:
         """A row for each frame that is kept, with the mean of the speech taken away."""
@@ -56,5 +79,9 @@ class FrontEnd:
     def seconds(self, utterance: Utterance, first: int, end: int) -> tuple[float, float]:
         """When rows `first:end` of the features begin and end in the input."""
         step = self.config.shift / self.config.sample_rate
-        frames, start = utterance.frames, utterance.start
-        return start + frames.item(first) * step, start + (frames.item(end - 1) + 1) * step
+        cepstra, _, frames, start, (before, after) = utterance
+        first, end = (
+            min(max(frame, before), len(cepstra) - after)
+            for frame in (frames.item(first), frames.item(end - 1) + 1)
+        )
+        return start + first * step, start + end * step

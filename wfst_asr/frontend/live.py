@@ -130,7 +130,7 @@ class LiveFeatures:
         config = self._front_end.config
         self._decibels = np.concatenate([self._decibels, *(block.decibels for block in blocks)])
         peak = float(self._decibels.max())
-        power = np.concatenate([block.power for block in blocks])
+        power = self._front_end.cepstra.in_band(np.concatenate([block.power for block in blocks]))
         self._cepstra = np.concatenate([self._cepstra, self._tracker(power, 10 ** (peak / 10))])
         speech = self._decibels >= min(speech_threshold(floor, peak), peak)
         self.quiet_frames = int(speech[::-1].argmax())

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
+from wfst_asr.acoustic import AcousticModel, GmmScorer
 from wfst_asr.frontend import Audio, Utterance
 from wfst_asr.fst import Fst
 from wfst_asr.recognition import background
@@ -30,49 +29,55 @@ class UtteranceSearch:
     """The memory of one search, kept for the next. One thread at a time."""
 
     def __init__(self, model: Model, language: Language, pruning: Pruning) -> None:
-        self._background = model.background
-        self._front_end = model.acoustic.front_end
-        nothing = np.empty((0, model.acoustic.features.dimension), np.float32)
-        self._scorer = model.acoustic.scorer(nothing, model.background.states)
+        self._model, self._background = model, model.background
+        self._scorers: dict[AcousticModel, tuple[GmmScorer, GmmScorer]] = {}
         self._decoder = Decoder(language.searchable, pruning)
         # Pruning can lose every path to the end when the last words are weak or cut off.
         self._attempts = (pruning, replace(pruning, beam=_RETRY_FACTOR * pruning.beam))
         self._phone_decoder = Decoder(model.background.searchable, background.PRUNING)
-        self._rival_scorer = model.acoustic.scorer(nothing)
         self._rescoring = language.rescorer and Rescoring(language, pruning)
         loop, common = language.searchable_loop, model.common_words
         self._loop_decoder = loop and Decoder(loop, Pruning(pruning.beam))
         self._common_decoder = common and Decoder(common, _COMMON_WORDS_PRUNING)
 
     def __call__(self, audio: Audio) -> Decoded:
-        utterance = self._front_end.analyze(audio)
+        spectrogram = self._model.acoustic.front_end.spectrogram(audio)
+        acoustic = self._model.suited_to(spectrogram.power)
+        utterance = acoustic.front_end.utterance(spectrogram)
         if not len(utterance.frames):
             return Decoded(utterance, has_speech=False)
-        features = self._front_end.features(utterance)
-        self._scorer.load(features)
+        features = acoustic.front_end.features(utterance)
+        if acoustic not in self._scorers:
+            watching = acoustic.scorer(features, self._background.states)
+            self._scorers[acoustic] = watching, acoustic.scorer(features)
+        scorer, rival_scorer = self._scorers[acoustic]
+        scorer.load(features)
         for pruning in self._attempts:
             self._decoder.reset(pruning)
-            self._decoder.advance(self._scorer)
+            self._decoder.advance(scorer)
             if path := self._decoder.best_path():
                 break
         if not self._decoder.num_tokens:  # The search died, and later frames were never scored.
             return Decoded(utterance, has_speech=True)
         self._phone_decoder.reset()
-        self._phone_decoder.advance(MatrixScorer(self._scorer.watched_costs))
+        self._phone_decoder.advance(MatrixScorer(scorer.watched_costs))
         phones = self._phone_decoder.best_path()
         has_speech = phones is None or self._background.has_speech(phones)
         if path is None or phones is None:
             return Decoded(utterance, has_speech)
         lattice = self._decoder.lattice()
         if self._rescoring and lattice:
-            self._rival_scorer.load(features)
-            path, lattice = self._rescoring(lattice, self._rival_scorer) or (path, lattice)
+            rival_scorer.load(features)
+            path, lattice = self._rescoring(lattice, rival_scorer) or (path, lattice)
         is_short = len(path.words) == 1 and len(features) <= _SHORT_FRAMES
         rivals = []
         for rival in (self._loop_decoder, self._common_decoder if is_short else None):
             if rival:
-                self._rival_scorer.load(features)
+                rival_scorer.load(features)
                 rival.reset()
-                rival.advance(self._rival_scorer)
-            rivals.append(rival and rival.best_path())
-        return Decoded(utterance, has_speech, Paths(path, phones, *rivals), lattice)
+                rival.advance(rival_scorer)
+            rivals.append(rival.best_path() if rival else None)
+        loop, common = rivals
+        is_narrow, levels = acoustic is self._model.narrow, utterance.cepstra[utterance.frames, 0]
+        paths = Paths(path, phones, loop, common, features.shape[1], is_narrow, levels)
+        return Decoded(utterance, has_speech, paths, lattice)

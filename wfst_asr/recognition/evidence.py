@@ -39,16 +39,20 @@ SENTENCE_COLUMNS = (
     "filler_stretch",
     "has_loop",
     "loop_gain",
-    "loop_longer",
-    "loop_shorter",
     "has_common",
     "common_gain",
     "common_gain_a_frame",
     "vowels",
+    "gain_by_more_words",
+    "gain_by_fewer_words",
+    "narrow",
+    "contrast",
+    "loudest_pause",
 )
 
 _FILLER, _OPEN = -1, -2  # Owners of visits that are not in a word.
 _TOLERANCE = 0.5  # The deficit a frame may have without lengthening a bad stretch.
+_LOUD_FRAMES = 8  # Fewer are a click.
 _LEAST_DOUBT = np.exp(-4)
 
 
@@ -60,8 +64,11 @@ class Evidence(NamedTuple):
 class Paths(NamedTuple):
     own: BestPath
     phones: BestPath
-    word_loop: BestPath | None = None
-    common_word: BestPath | None = None
+    word_loop: BestPath | None
+    common_word: BestPath | None
+    dimension: int  # Of the features that were scored. Costs grow with it.
+    is_narrow: bool
+    levels: Floats  # The first cepstrum of each frame that was searched.
 
 
 class _Alignment(NamedTuple):
@@ -81,7 +88,7 @@ def measure(
 
     `support` is the share of the alternatives' probability for each word, and last for the meaning.
     """
-    graph, (path, phones, free, common) = language.graph, paths
+    graph, (path, phones, free, common, dimension, is_narrow, levels) = language.graph, paths
     owners = np.empty(len(path.labels), np.int64)
     count = 0
     for word, first, end in segments:
@@ -95,19 +102,21 @@ def measure(
         owners,
         table,
     )
+    table[:, _COST] /= dimension
     shares = np.array(support)
     doubt = np.log((1 - shares) / shares + _LEAST_DOUBT)
     words = np.empty((count, len(WORD_COLUMNS)), np.float32)
     words[:, :-4], words[:, -4] = table[:-2], doubt[:-1]
     overall, low, high = table[-2].tolist(), words.min(axis=0), words.max(axis=0)
     words[:, -3:] = overall[_DEFICIT], overall[_AGREEMENT], np.log(count)
-    loop = (0.0, 0.0, 0.0, 0.0)
+    loop, miscount = (0.0, 0.0), (0.0, 0.0)
     if free and language.word_loop:
         more = len(free.words) - len(path.words)
         gain = _loop_cost(graph, background, path) - _loop_cost(
             language.word_loop, background, free
         )
-        loop = (1.0, np.log1p(max(gain, 0) / 10), more > 0, more < 0)
+        gain = np.log1p(max(gain, 0) / 10)
+        loop, miscount = (1.0, gain), (gain * (more > 0), gain * (more < 0))
     rivalry = (0.0, 0.0, 0.0)
     if common is not None:
         gain = float(path.acoustic_costs.sum() - common.acoustic_costs.sum())
@@ -115,10 +124,21 @@ def measure(
     # Noise fits a grammar's words about as badly as it fits any phones, but it has no vowels.
     vowels = min(background.vowel_frames(phones) / np.exp(overall[_FRAMES]), 1)
     extremes = (high[_DEFICIT], low[_AGREEMENT], low[_FRAMES], table[-1, _STRETCH])
-    sentence = np.array(
-        [*overall, doubt[-1], np.log(count), *extremes, *loop, *rivalry, vowels], np.float32
-    )
-    return Evidence(sentence, words)
+    sentence = [*overall, doubt[-1], np.log(count), *extremes, *loop, *rivalry, vowels, *miscount]
+    loudness = _loudness(levels, (owners == _FILLER).repeat(np.diff(path.boundaries)))
+    return Evidence(np.array([*sentence, is_narrow, *loudness], np.float32), words)
+
+
+def _loudness(levels: Floats, is_pause: NDArray[np.bool_]) -> tuple[float, float]:
+    """How far the words rise above the background, and above the loudest stretch of a pause.
+
+    A word that only the loop finds is real if it is loud and the room is quiet.
+    """
+    words, pauses = np.sort(levels[~is_pause]), np.sort(levels[is_pause])
+    if len(pauses) < _LOUD_FRAMES:
+        pauses = words[:_LOUD_FRAMES]
+    loud = words[len(words) * 4 // 5]
+    return loud - pauses[len(pauses) // 3], loud - pauses[-_LOUD_FRAMES:][0]
 
 
 def _loop_cost(graph: DecodingGraph, background: Background, path: BestPath) -> float:

@@ -11,10 +11,14 @@ from pathlib import Path
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
+import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.acoustic import AcousticModel, Mixtures
+from wfst_asr.acoustic.english import narrow_english
 from wfst_asr.errors import FileError, ModelError
+from wfst_asr.frontend import FeatureConfig
+from wfst_asr.frontend.bandwidth import fits_band
 from wfst_asr.graph import GraphCosts
 from wfst_asr.lexicon import Lexicon, Vocabulary, pronounce
 from wfst_asr.lexicon.units import Units
@@ -40,6 +44,8 @@ class Model:
     calibration: Calibration = field(default_factory=Calibration.general)
     units: Units | None = None  # How a trained model writes words. Without, in its phones.
     canonical: Mixtures | None = None  # A speaker-adaptive model's Gaussians for adapted speech.
+    narrow: AcousticModel | None = None  # The same states, for audio with no high frequencies.
+    grammar_costs: GraphCosts | None = None  # Where those for a grammar differ from `costs`.
 
     def __post_init__(self) -> None:
         if self.units and not set(self.units.names) <= set(self.acoustic.phones):
@@ -49,6 +55,8 @@ class Model:
             self.acoustic.mixtures.dimension,
         ):
             raise ModelError("the model's Gaussians for adapted speech do not fit its states")
+        if self.narrow and _frame(self.narrow) != _frame(self.acoustic):
+            raise ModelError("the model's narrow-band part has other states or another spectrum")
 
     @staticmethod
     def load(source: Model | AcousticModel | StrPath | None = None) -> Model:
@@ -78,6 +86,15 @@ class Model:
         header, arrays = self.to_archive()
         header["has_lexicon"] = bool(self.words)
         save_archive(folder / MODEL, _KIND, _VERSION, header, arrays)
+
+    def suited_to(self, power: NDArray[np.float32]) -> AcousticModel:
+        """The acoustic model for these frames of mel power."""
+        narrow = self.narrow
+        return narrow if narrow and fits_band(power, narrow.features) else self.acoustic
+
+    def replacing(self, old: AcousticModel, new: AcousticModel) -> Self:
+        """With `new` in place of what `suited_to` gave."""
+        return replace(self, narrow=new) if old is self.narrow else replace(self, acoustic=new)
 
     def pronounce(
         self,
@@ -123,15 +140,32 @@ class Model:
         acoustic, arrays = self.acoustic.to_archive()
         calibration, rivals = self.calibration.to_archive()
         settings = {"costs": asdict(self.costs), "pruning": asdict(self.pruning)}
+        if self.grammar_costs:
+            settings["grammar_costs"] = asdict(self.grammar_costs)
         if self.canonical:
             arrays |= self.canonical.to_arrays("canonical")
         parts = {"acoustic": acoustic, "units": self.units and asdict(self.units)}
+        if self.narrow:
+            parts["narrow"] = self.narrow.features.to_json()
+            for name, array in self.narrow.mixtures.to_arrays("mixtures").items():
+                if array is not arrays.get(name):
+                    arrays[f"narrow/{name}"] = array
         return {**parts, "calibration": calibration, **settings}, arrays | rivals
 
     @classmethod
     def from_archive(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
+        acoustic, narrow = AcousticModel.from_archive(header["acoustic"], arrays), None
+        if "narrow" in header:
+            own = {k.removeprefix("narrow/"): a for k, a in arrays.items() if "narrow/" in k}
+            narrow = replace(
+                acoustic,
+                features=FeatureConfig.from_json(header["narrow"]),
+                mixtures=Mixtures.from_arrays("mixtures", {**arrays, **own}),
+            )
         return cls(
-            AcousticModel.from_archive(header["acoustic"], arrays),
+            acoustic,
+            narrow=narrow,
+            grammar_costs=header.get("grammar_costs") and GraphCosts(**header["grammar_costs"]),
             costs=GraphCosts(**header["costs"]),
             pruning=Pruning(**header["pruning"]),
             calibration=Calibration.from_archive(header["calibration"], arrays),
@@ -148,7 +182,21 @@ _loading = threading.Lock()
 
 @cache
 def _english() -> Model:
-    return Model(AcousticModel.english(), calibration=Calibration.english())
+    wide = AcousticModel.english()
+    return Model(
+        wide,
+        calibration=Calibration.english(),
+        narrow=narrow_english(wide),
+        # A grammar's optional words cost next to nothing, and would be heard in any murmur.
+        grammar_costs=GraphCosts(word=12.0),
+    )
+
+
+def _frame(model: AcousticModel) -> tuple[Any, ...]:
+    """What the parts of a model share, since one graph and one spectrogram serve both."""
+    config = model.features
+    spectrum = config.sample_rate, config.shift, config.window_length, config.num_filters
+    return model.phones, model.mixtures.num_states, spectrum
 
 
 def _read(folder: Path) -> Model:

@@ -93,7 +93,7 @@ class Recognizer:
             words = words.overlay(
                 lexicon if isinstance(lexicon, Mapping) else Lexicon.load(lexicon)
             )
-        costs = costs or model.costs
+        costs = costs or (isinstance(source, Grammar) and model.grammar_costs) or model.costs
         if lm_weight is not None:
             costs = replace(costs, grammar_weight=lm_weight)
         stages: list[Stage] | None = [] if keep_stages else None

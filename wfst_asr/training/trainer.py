@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import inf
 from os import PathLike
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from wfst_asr.acoustic import AcousticModel
-from wfst_asr.errors import UsageError
+from wfst_asr.errors import Error, UsageError
 from wfst_asr.fst import require_pynini
 from wfst_asr.graph import GraphCosts
 from wfst_asr.lexicon import Lexicon
@@ -131,10 +132,21 @@ def adapt(
         return _finished(folder, folder.report)
     with workers:
         said = vocabulary.pronunciations
-        state = folder.resume() or _prepare(corpus, said, start.acoustic, folder, workers)
-        steps = MapSteps(state, folder.work, workers, start.acoustic, options)
+        acoustic = _suited(start, corpus)
+        state = folder.resume() or _prepare(corpus, said, acoustic, folder, workers)
+        steps = MapSteps(state, folder.work, workers, acoustic, options)
         _follow(map_steps(options), steps, folder, progress)
-    return _finish(replace(start, acoustic=state.model), state, folder, vocabulary.guessed)
+    return _finish(start.replacing(acoustic, state.model), state, folder, vocabulary.guessed)
+
+
+def _suited(model: Model, corpus: Corpus) -> AcousticModel:
+    """The part of the model that most of a sample of the recordings would be scored with."""
+    votes: Counter[AcousticModel] = Counter()
+    for recording in corpus[:: len(corpus) // 20 + 1]:
+        with suppress(Error):  # Preparing the corpus reports it.
+            power = model.acoustic.front_end.spectrogram(recording.audio()).power
+            votes[model.suited_to(power)] += 1
+    return max(votes, key=votes.__getitem__, default=model.acoustic)
 
 
 def _corpus(source: CorpusSource) -> Corpus:

@@ -1,0 +1,101 @@
+"""Train the default model's Gaussians for telephone audio.
+
+    python recipes/robust/run.py --corpus LibriSpeech/train-clean-5 --out DIR
+
+writes DIR/narrow.gaussians, which ships in wfst_asr/acoustic, and DIR/results.json. Run
+recipes/calibration afterwards. Mini LibriSpeech is cut from LibriSpeech, by Panayotov, Chen, Povey
+and Khudanpur, under CC BY 4.0. Training starts from CMU Sphinx's en-us.
+"""
+
+import argparse
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+sys.path.insert(1, str(Path(__file__).parents[1] / "calibration"))
+
+import numpy as np
+from discrimination import BATCH, Discrimination
+from pieces import cut_pieces
+from readings import read_corpus
+from rich.progress import track
+
+from wfst_asr import Error
+from wfst_asr.acoustic.english import read_english, save_gaussians
+from wfst_asr.frontend.cepstra import cosine_matrix
+from wfst_asr.frontend.features import Spectrogram
+from wfst_asr.storage import make_folder
+
+BAND = (0, 19)  # The filters below 3.8 kHz.
+NARROW_CEPSTRA = 10  # As fine a spectrum as 13 give of all 25 filters.
+PADDING_FRAMES = 6
+RATE = 0.008
+TRUST = 0.5  # The share of the change that is kept: all of it fits 28 readers too closely.
+
+
+def projected(wide):
+    """The model with its spectra cut to the telephone band."""
+    config = replace(wide.features, prior_mean=None, band=BAND, num_cepstra=NARROW_CEPSTRA)
+    cepstra = np.linalg.pinv(cosine_matrix(wide.features))[:, slice(*BAND)] @ cosine_matrix(config)
+    config = replace(
+        config,
+        prior_mean=tuple((wide.features.prior_mean @ cepstra).round(2).tolist()),
+        speech_level=round(config.speech_level * cepstra.item(0), 3),
+        padding_frames=PADDING_FRAMES,
+    )
+    projection = np.kron(np.eye(3), cepstra).astype(np.float32)
+    mixtures = replace(
+        wide.mixtures,
+        means=wide.mixtures.means @ projection,
+        variances=wide.mixtures.variances @ projection**2,
+        stream_offsets=np.arange(4) * NARROW_CEPSTRA,
+    )
+    return replace(wide, features=config, mixtures=mixtures)
+
+
+def labelled_frames(model, pieces):
+    """The pieces' features as a recognizer would compute them, and each row's state."""
+    features, states = [], []
+    for power, spoken in pieces:
+        utterance = model.front_end.utterance(Spectrogram(power, 0.0))
+        if len(utterance.frames):
+            features.append(model.front_end.features(utterance))
+            states.append(np.pad(spoken, utterance.padding, "edge")[utterance.frames])
+    return np.concatenate(features), np.concatenate(states)
+
+
+def train(model, pieces, num_frames):
+    """The trained model, and the mean log posterior of frames in each fifth of the training."""
+    fillers = np.isin(model.phones, model.fillers)
+    training = Discrimination(model.mixtures, *labelled_frames(model, pieces), fillers)
+    steps = training.train(num_frames, RATE, np.random.default_rng(0))
+    history = list(track(steps, "training", total=num_frames // BATCH))
+    fifths = [round(float(part.mean()), 3) for part in np.array_split(history, 5)]
+    old, new = model.mixtures, training.result()
+    means = old.means + TRUST * (new.means - old.means)
+    variances = old.variances * (new.variances / old.variances) ** TRUST
+    return replace(model, mixtures=replace(old, means=means, variances=variances)), fifths
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--corpus", type=Path, help="read speech at 16 kHz (default: download it)")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--frames", type=int, default=700_000, help="how many to train on")
+    options = parser.parse_args()
+
+    make_folder(options.out)
+    wide = read_english()
+    pieces = cut_pieces(read_corpus(options.corpus), wide, seed=1)
+    narrow, log_posteriors = train(projected(wide), pieces, options.frames)
+    save_gaussians(narrow, options.out / "narrow.gaussians")
+    results = {"log_posteriors": log_posteriors}
+    (options.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Error as error:
+        sys.exit(f"error: {error}")
