@@ -154,7 +154,7 @@ class Decoder:
         self._last_full = NONE
         span = np.array([-1, 0], np.int64)
         while span[0] < 0:
-            pass_tokens(self._graph.arrays, self._search, self._table, (0, 0), span)  # type: ignore[arg-type]
+            pass_tokens(self._graph.arrays, self._search, self._table, (0, 0), span)
             if span[0] < 0:
                 self._make_room()
 

@@ -26,7 +26,8 @@ class MatrixScorer:
 
 @kernel
 def _copy_costs(costs: NDArray[np.float32], table: ScoreTable) -> None:
-    first = np.uint32(table.request[0])
+    first = table.request[0]
+    count: int = min(WIDTH, len(costs) - first)
     for state in table.wanted[: table.request[1]]:
-        for lane in range(np.uint32(min(WIDTH, len(costs) - first))):
-            table.costs[state, lane] = costs[first + lane, state]
+        for lane in range(np.uint32(count)):
+            table.costs[state, lane] = costs[np.uint32(first) + lane, state]
