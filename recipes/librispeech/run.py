@@ -85,7 +85,7 @@ def main():
         curves[name] = list(curve(Recognizer(lms[lm], model=models[model]), test, arguments.beams))
         print(name, curves[name], file=sys.stderr)
     said = [" ".join(recording.words) for recording in test]
-    perplexities = {name: str(lm.perplexity(sentences=said)) for name, lm in lms.items()}
+    perplexities = {name: lm.perplexity(sentences=said).perplexity for name, lm in lms.items()}
     results = {"decoding": curves, "perplexity": perplexities}
     (out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
     plot(curves, out / "errors.png")

@@ -9,7 +9,7 @@ from wfst_asr.acoustic.densities import Block, Gaussians, Parameters, evaluate_c
 from wfst_asr.errors import UsageError
 from wfst_asr.jit import Closure, Packed, bind, kernel, lanes
 from wfst_asr.jit.lanes import WIDTH
-from wfst_asr.jit.scores import ScoreTable
+from wfst_asr.jit.scores import ScoreTable, score_table
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
@@ -41,6 +41,14 @@ class GmmScorer:
     @property
     def num_frames(self) -> int:
         return len(self._features)
+
+    def score_watched(self) -> Floats:
+        """`watched_costs` for every frame, without a search."""
+        table, watch = score_table(0), (self._watched, self.watched_costs)
+        for first in range(0, self.num_frames, WIDTH):
+            table.value.request[0] = first
+            _fill_table(self._parameters, self._block, self._features, watch, table)
+        return self.watched_costs
 
     def bind(self, table: Packed[ScoreTable]) -> Closure:
         watch = (self._watched, self.watched_costs)

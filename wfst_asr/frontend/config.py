@@ -29,6 +29,7 @@ class FeatureConfig:
     num_filters: int = 40
     lowest_hz: float = 133.33334
     highest_hz: float = 6855.4976
+    warp: float = 1.0  # Moves the filters up by this factor, for a shorter vocal tract.
     round_filters: bool = True
     unit_area: bool = True
     double_width: bool = False
@@ -85,6 +86,7 @@ class FeatureConfig:
             "the chosen columns exist": all(c in range(stacked) for c in self.columns or ()),
             "the projection fits the features": self.projection is None
             or {len(row) for row in self.projection} == {picked},
+            "the warp is from 0.5 to 2": 0.5 <= self.warp <= 2,
             "all numbers are finite": np.isfinite(numbers).all(),
         }
         for rule, holds in checks.items():

@@ -30,6 +30,12 @@ def filter_edges(config: FeatureConfig) -> NDArray[np.float64]:
     half_width = 2 if config.double_width else 1
     places = np.arange(1, config.num_filters + 1) + half_width * np.array([[-1], [0], [1]])
     edges = 700 * (10 ** (low + step * places) - 1)
+    if config.warp != 1:
+        # Linear up to a knee, and then toward an upper edge that stays below the Nyquist frequency.
+        top = edges.max()
+        knee, limit = 0.8 * top / max(config.warp, 1), max(top, 0.495 * config.sample_rate)
+        moved = [0, knee * config.warp, min(top * config.warp, limit)]
+        edges = np.interp(edges, [0, knee, top], moved)
     if config.round_filters:
         resolution = config.sample_rate / config.fft_size
         edges = np.floor(edges / resolution + 0.5) * resolution

@@ -6,11 +6,13 @@ from typing import NamedTuple
 from wfst_asr.acoustic import AcousticModel, GmmScorer
 from wfst_asr.frontend import Audio, Utterance
 from wfst_asr.fst import Fst
+from wfst_asr.grammar import Grammar
 from wfst_asr.recognition import background
 from wfst_asr.recognition.evidence import Paths
 from wfst_asr.recognition.language import Language
 from wfst_asr.recognition.models import Model
 from wfst_asr.recognition.rescoring import Rescoring
+from wfst_asr.recognition.warping import best_warp
 from wfst_asr.search import Decoder, MatrixScorer, Pruning
 
 _RETRY_FACTOR = 3
@@ -30,11 +32,12 @@ class UtteranceSearch:
 
     def __init__(self, model: Model, language: Language, pruning: Pruning) -> None:
         self._model, self._background = model, model.background
-        self._scorers: dict[AcousticModel, tuple[GmmScorer, GmmScorer]] = {}
+        self._scorers: dict[AcousticModel, GmmScorer] = {}
         self._decoder = Decoder(language.searchable, pruning)
         # Pruning can lose every path to the end when the last words are weak or cut off.
         self._attempts = (pruning, replace(pruning, beam=_RETRY_FACTOR * pruning.beam))
         self._phone_decoder = Decoder(model.background.searchable, background.PRUNING)
+        self._warps = () if isinstance(language.source, Grammar) else model.warps
         self._rescoring = language.rescorer and Rescoring(language, pruning)
         loop, common = language.searchable_loop, model.common_words
         self._loop_decoder = loop and Decoder(loop, Pruning(pruning.beam))
@@ -46,15 +49,23 @@ class UtteranceSearch:
         utterance = acoustic.front_end.utterance(spectrogram)
         if not len(utterance.frames):
             return Decoded(utterance, has_speech=False)
+        # A warp would move the filters of a narrow band out of it.
+        if self._warps and acoustic is self._model.acoustic:
+            utterance = best_warp(acoustic, self._warps, self._background.states, audio, utterance)
         features = acoustic.front_end.features(utterance)
         if acoustic not in self._scorers:
-            watching = acoustic.scorer(features, self._background.states)
-            self._scorers[acoustic] = watching, acoustic.scorer(features)
-        scorer, rival_scorer = self._scorers[acoustic]
+            self._scorers[acoustic] = acoustic.scorer(features, self._background.states)
+        scorer = self._scorers[acoustic]
         scorer.load(features)
-        for pruning in self._attempts:
+        # The rivals cost little beside the search, whose Gaussians they share.
+        is_short = len(features) <= _SHORT_FRAMES
+        loop, common = self._loop_decoder, self._common_decoder if is_short else None
+        rivals = [rival for rival in (loop, common) if rival]
+        for rival in rivals:
+            rival.reset()
+        for pruning, beside in zip(self._attempts, (rivals, []), strict=True):
             self._decoder.reset(pruning)
-            self._decoder.advance(scorer)
+            self._decoder.advance(scorer, *beside)
             if path := self._decoder.best_path():
                 break
         if not self._decoder.num_tokens:  # The search died, and later frames were never scored.
@@ -67,17 +78,9 @@ class UtteranceSearch:
             return Decoded(utterance, has_speech)
         lattice = self._decoder.lattice()
         if self._rescoring and lattice:
-            rival_scorer.load(features)
-            path, lattice = self._rescoring(lattice, rival_scorer) or (path, lattice)
-        is_short = len(path.words) == 1 and len(features) <= _SHORT_FRAMES
-        rivals = []
-        for rival in (self._loop_decoder, self._common_decoder if is_short else None):
-            if rival:
-                rival_scorer.load(features)
-                rival.reset()
-                rival.advance(rival_scorer)
-            rivals.append(rival.best_path() if rival else None)
-        loop, common = rivals
+            path, lattice = self._rescoring(lattice, scorer) or (path, lattice)
+        free = loop.best_path() if loop else None
+        word = common.best_path() if common and len(path.words) == 1 else None
         is_narrow, levels = acoustic is self._model.narrow, utterance.cepstra[utterance.frames, 0]
-        paths = Paths(path, phones, loop, common, features.shape[1], is_narrow, levels)
+        paths = Paths(path, phones, free, word, features.shape[1], is_narrow, levels)
         return Decoded(utterance, has_speech, paths, lattice)

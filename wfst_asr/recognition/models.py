@@ -31,6 +31,7 @@ from wfst_asr.storage import StrPath, open_archive, save_archive
 MODEL, LEXICON, UNFINISHED = "model.wfst", "lexicon.txt", "unfinished"
 
 _KIND, _VERSION = "model", 1
+_ENGLISH_WARPS = (0.88, 0.94, 1.06, 1.12, 1.18)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +47,11 @@ class Model:
     canonical: Mixtures | None = None  # A speaker-adaptive model's Gaussians for adapted speech.
     narrow: AcousticModel | None = None  # The same states, for audio with no high frequencies.
     grammar_costs: GraphCosts | None = None  # Where those for a grammar differ from `costs`.
+    warps: tuple[float, ...] = ()  # Tried on each wide-band utterance under a language model.
 
     def __post_init__(self) -> None:
+        for warp in self.warps:
+            replace(self.acoustic.features, warp=warp)  # Checks it.
         if self.units and not set(self.units.names) <= set(self.acoustic.phones):
             raise ModelError("the model names units that it has no HMMs for")
         if self.canonical and (self.canonical.num_states, self.canonical.dimension) != (
@@ -139,7 +143,11 @@ class Model:
         """Fields and arrays for `storage.save_archive`: all that decoding needs, so no lexicon."""
         acoustic, arrays = self.acoustic.to_archive()
         calibration, rivals = self.calibration.to_archive()
-        settings = {"costs": asdict(self.costs), "pruning": asdict(self.pruning)}
+        settings = {
+            "costs": asdict(self.costs),
+            "pruning": asdict(self.pruning),
+            "warps": self.warps,
+        }
         if self.grammar_costs:
             settings["grammar_costs"] = asdict(self.grammar_costs)
         if self.canonical:
@@ -166,6 +174,7 @@ class Model:
             acoustic,
             narrow=narrow,
             grammar_costs=header.get("grammar_costs") and GraphCosts(**header["grammar_costs"]),
+            warps=tuple(header["warps"]),
             costs=GraphCosts(**header["costs"]),
             pruning=Pruning(**header["pruning"]),
             calibration=Calibration.from_archive(header["calibration"], arrays),
@@ -186,6 +195,8 @@ def _english() -> Model:
     return Model(
         wide,
         calibration=Calibration.english(),
+        pruning=Pruning(max_active=3500),
+        warps=_ENGLISH_WARPS,
         narrow=narrow_english(wide),
         # A grammar's optional words cost next to nothing, and would be heard in any murmur.
         grammar_costs=GraphCosts(word=12.0),

@@ -29,6 +29,7 @@ class Reading(NamedTuple):
     words: list[str]
     match: Match
     weight: float
+    error: GrammarError | None = None  # From a script, which left `match` empty.
 
 
 class Hearing(NamedTuple):
@@ -72,12 +73,14 @@ def judge(
     total = sum(reading.weight for reading in listed)
     alternatives = tuple(
         Alternative(" ".join(words), dict(match.slots), match.value, weight / total)
-        for words, match, weight in listed
+        for words, match, weight, _ in listed
     )
     if confidence < settings.min_confidence:
         return Result(
             "rejected", confidence=confidence, alternatives=alternatives, start=start, end=end
         )
+    if readings[0].error:
+        raise readings[0].error
     words = tuple(
         Word(str(word), *seconds(path.boundaries.item(first), path.boundaries.item(after)), sure)
         for (word, first, after), sure in zip(spoken, word_confidences, strict=True)
@@ -130,10 +133,11 @@ def _readings(path: BestPath, sentences: list[Sentence], language: Language) -> 
             weight = exp(-cost / _TEMPERATURE)
             try:
                 readings[tuple(words)] = Reading(words, language.meaning(labels), weight)
-            except GrammarError:
-                # A script may fail on a sentence that nobody said. That only rules it out.
+            except GrammarError as error:
+                # A script may fail on a sentence that nobody said, so that is a fault only once
+                # the sentence is accepted.
                 if not readings:
-                    raise
+                    readings[tuple(words)] = Reading(words, Match({}, (), None), weight, error)
     return list(readings.values())
 
 
@@ -141,7 +145,7 @@ def _support(readings: list[Reading]) -> list[float]:
     """The share of the probability that agrees with each best word, and then with its meaning."""
     best = readings[0]
     support = [best.weight] * (len(best.words) + 1)
-    for words, match, weight in readings[1:]:
+    for words, match, weight, _ in readings[1:]:
         for index in shared_words(best.words, words):
             support[index] += weight
         if best.match.slots and match.slots == best.match.slots:
