@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wfst_asr.acoustic.model import AcousticModel
 from wfst_asr.acoustic.sphinx import read_model
@@ -44,7 +46,7 @@ def with_gaussians(model: AcousticModel, path: StrPath) -> AcousticModel:
 
 def save_gaussians(model: AcousticModel, path: StrPath) -> None:
     mixtures = model.mixtures
-    arrays = {
+    arrays: dict[str, NDArray[Any]] = {
         "means": mixtures.means.astype(np.float16),
         "variances": mixtures.variances.astype(np.float16),
         "stream_offsets": mixtures.stream_offsets,

@@ -17,6 +17,7 @@ from wfst_asr.search import Decoder, MatrixScorer, Pruning
 
 _RETRY_FACTOR = 3
 _SHORT_FRAMES = 200
+_WORD_LOOP_PRUNING = Pruning(beam=70.0, max_active=60)
 _COMMON_WORDS_PRUNING = Pruning(beam=70.0, max_active=150)
 
 
@@ -40,7 +41,7 @@ class UtteranceSearch:
         self._warps = () if isinstance(language.source, Grammar) else model.warps
         self._rescoring = language.rescorer and Rescoring(language, pruning)
         loop, common = language.searchable_loop, model.common_words
-        self._loop_decoder = loop and Decoder(loop, Pruning(pruning.beam))
+        self._loop_decoder = loop and Decoder(loop, _WORD_LOOP_PRUNING)
         self._common_decoder = common and Decoder(common, _COMMON_WORDS_PRUNING)
 
     def __call__(self, audio: Audio) -> Decoded:
