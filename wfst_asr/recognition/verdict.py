@@ -21,6 +21,8 @@ from wfst_asr.search import BestPath, Sentence, best_sentences
 _TEMPERATURE = 12.0
 # Confidence always weighs this many sentences, however many are listed.
 _RIVALS = 5
+# A clipped word may show no vowel, but then it fits well. Clatter does not.
+_SURE_WITHOUT_VOWELS = 0.5
 
 
 class Reading(NamedTuple):
@@ -64,7 +66,7 @@ def judge(
         confidence = prod(word_confidences)
     if not path.words and (only_noise or not is_grammar):
         return Result("no_speech", start=start, end=end)
-    if only_noise and confidence < model.calibration.threshold:
+    if only_noise and confidence < _SURE_WITHOUT_VOWELS:
         return Result("no_speech", start=start, end=end)
     if path.words and evidence is None:
         confidence = 1.0  # The whole sentence is a place where any speech may occur.
