@@ -40,7 +40,7 @@ def test_both_compositions_find_the_same_words_and_times(bigram, dynamic, short)
         a, b = (r.with_settings(beam=150).recognize(samples, 16000) for r in (static, dynamic))
         assert [(w.word, w.start) for w in a.words] == [(w.word, w.start) for w in b.words]
         heard.append(a.text)
-    assert jiwer.wer([said for _, said in short], heard) < 0.2
+    assert jiwer.wer([said for _, said in short], heard) < 0.15
 
 
 def test_streams_alternatives_and_saving_work_as_for_grammars(dynamic, short, tmp_path):
