@@ -58,7 +58,7 @@ class UtteranceSearch:
             self._scorers[acoustic] = acoustic.scorer(features, self._background.states)
         scorer = self._scorers[acoustic]
         scorer.load(features)
-        # The rivals cost little beside the search, whose Gaussians they share.
+        # The rivals run in step with the search, so that each codebook is evaluated once.
         is_short = len(features) <= _SHORT_FRAMES
         loop, common = self._loop_decoder, self._common_decoder if is_short else None
         rivals = [rival for rival in (loop, common) if rival]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from wfst_asr.acoustic import AcousticModel, Mixtures
 from wfst_asr.acoustic.english import narrow_english
-from wfst_asr.errors import FileError, ModelError
+from wfst_asr.errors import ModelError
 from wfst_asr.frontend import FeatureConfig
 from wfst_asr.frontend.bandwidth import fits_band
 from wfst_asr.graph import GraphCosts
@@ -25,7 +25,7 @@ from wfst_asr.lexicon.units import Units
 from wfst_asr.recognition.background import Background
 from wfst_asr.recognition.calibration import Calibration
 from wfst_asr.search import Pruning, Searchable
-from wfst_asr.storage import StrPath, open_archive, save_archive
+from wfst_asr.storage import StrPath, make_folder, open_archive, save_archive
 
 # In a trained model's folder.
 MODEL, LEXICON, UNFINISHED = "model.wfst", "lexicon.txt", "unfinished"
@@ -81,10 +81,7 @@ class Model:
     def save(self, folder: StrPath) -> None:
         """Write the folder that `load` reads. Its lexicon is a text file that may be edited."""
         folder = Path(folder)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise FileError(f"cannot make the folder: {error.strerror}", folder) from error
+        make_folder(folder)
         if self.words:
             self.words.save(folder / LEXICON)
         header, arrays = self.to_archive()
