@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
-from wfst_asr.errors import FileError
-from wfst_asr.storage import atomic_write
+from wfst_asr.storage import atomic_write, make_folder
 from wfst_asr.training.aligner.alignment import Alignment
 
 
@@ -36,10 +35,7 @@ def write_textgrids(alignments: Iterable[Alignment], folder: Path) -> None:
     for alignment in alignments:
         *folders, name = map(_file_name, alignment.id.split("/"))
         parent = folder.joinpath(*folders)
-        try:
-            parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise FileError(f"cannot make the folder: {error.strerror}", parent) from error
+        make_folder(parent)
         write_together([alignment], "textgrid", parent / f"{name}.TextGrid")
 
 
