@@ -89,3 +89,16 @@ def test_a_kernel_runs_a_bound_kernel():
 def test_other_arguments_are_refused(argument):
     with pytest.raises(TypeError, match="a kernel"):
         _add_to(argument, 1.5)
+
+
+def test_a_failure_inside_is_reported():
+    @kernel
+    def last(step) -> float:
+        found = 0
+        for found in range(0, 10, step):  # noqa: B007
+            pass
+        return -0.0 * found
+
+    assert str(last(3)) == "-0.0"
+    with pytest.raises(RuntimeError, match="last failed"):
+        last(0)

@@ -1,14 +1,23 @@
-"""Arguments laid out as 64-bit words: a number as itself, an array as its address and shape."""
+"""Arguments laid out as 64-bit words: a number as itself, an array as the address of its fields."""
 
 import struct
 from collections.abc import Hashable
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 Value = TypeVar("Value")
 
-_FLOAT, _WORD = struct.Struct("d"), struct.Struct("q")
+# A kernel finds an array's data and shape as C extensions do, in the fields after the object's
+# header, whose order numpy's binary interface fixes. Asking numpy costs ten times as much.
+_HEADER_SIZE = object.__basicsize__
+DATA_FIELD, SHAPE_FIELD = 0, 2
+_CONTIGUOUS_AND_ALIGNED = 0x101
+
+# A kernel's answer is a word too. As a float, this one is a NaN that arithmetic never makes.
+FAILED = 0x7FF0_DEAD_DEAD_DEAD
+FLOAT, WORD = struct.Struct("d"), struct.Struct("q")
 
 
 class Packed(Generic[Value]):
@@ -19,30 +28,52 @@ class Packed(Generic[Value]):
     def __init__(self, value: Value) -> None:
         self.value = value
         self.words: list[int] = []
-        self.layout = lay_out(value, self.words)
+        self.layout = _share(lay_out((value,), self.words)[1])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Packed, (self.value,)  # Addresses mean nothing in a copy.
 
 
-def lay_out(value: Any, words: list[int]) -> Hashable:
-    """Append the value's words, and return the description from which a kernel is typed."""
-    if isinstance(value, np.ndarray):
-        flags = value.flags
-        if not (flags.c_contiguous and flags.aligned):
-            raise TypeError("a kernel takes only aligned, C-contiguous arrays")
-        words.append(value.ctypes.data)
-        words += value.shape
-        return np.ndarray, value.dtype, value.ndim
-    if isinstance(value, Packed):
-        words += value.words
-        return value.layout
-    if isinstance(value, tuple):
-        return type(value), *[lay_out(item, words) for item in value]
-    if isinstance(value, (int, np.integer, np.bool_)):
-        words.append(int(value))
-        return int
-    if isinstance(value, (float, np.floating)):
-        words += _WORD.unpack(_FLOAT.pack(value))
-        return float
-    raise TypeError(f"a kernel cannot take a {type(value).__name__}")
+class _Shared:
+    """The one stand-in for a layout, which is hashed at once however deep the layout is."""
+
+    def __init__(self, layout: Hashable) -> None:
+        self.layout = layout
+
+
+_share = cache(_Shared)
+
+
+def lay_out(values: tuple[Any, ...], words: list[int]) -> tuple[Hashable, ...]:
+    """Append the values' words, and return the description from which a kernel is typed."""
+    layout: list[Hashable] = [type(values)]
+    for value in values:
+        if type(value) is int:
+            words.append(value)
+            layout.append(int)
+        elif isinstance(value, np.ndarray):
+            if ~value.flags.num & _CONTIGUOUS_AND_ALIGNED:
+                raise TypeError("a kernel takes only aligned, C-contiguous arrays")
+            words.append(id(value) + _HEADER_SIZE)
+            layout.append((np.ndarray, value.dtype, value.ndim))
+        elif isinstance(value, Packed):
+            words += value.words
+            layout.append(value.layout)
+        elif isinstance(value, (float, np.floating)):
+            words += WORD.unpack(FLOAT.pack(value))
+            layout.append(float)
+        elif isinstance(value, tuple):
+            layout.append(lay_out(value, words))
+        elif isinstance(value, (int, np.integer, np.bool_)):
+            words.append(int(value))
+            layout.append(int)
+        else:
+            raise TypeError(f"a kernel cannot take a {type(value).__name__}")
+    return tuple(layout)
+
+
+def spell_out(layout: Any) -> Any:
+    """The layout that the same values would have if none were packed."""
+    if isinstance(layout, _Shared):
+        return spell_out(layout.layout)
+    return tuple(map(spell_out, layout)) if isinstance(layout, tuple) else layout

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -13,9 +13,9 @@ from numba import types
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.extending import intrinsic
 
-import wfst_asr.jit.intrinsics  # noqa: F401  (numba must know them before it starts to compile)
+from wfst_asr.jit.arguments import DATA_FIELD, FAILED, SHAPE_FIELD
+from wfst_asr.jit.intrinsics import ENTRY, WORD
 
 
 class _PlainLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -47,7 +47,6 @@ _OPTIONS = {
     "no_cpython_wrapper": True,
     "pipeline_class": _PlainCompiler,
 }
-_WORD = ir.IntType(64)
 
 
 def function_type(function: Callable[..., Any]) -> Any:
@@ -63,38 +62,44 @@ def compile_entry(
     function: Callable[..., Any], layout: Any, result: str | None, symbol: str, machine: Any
 ) -> Any:
     """A module whose one export, `symbol`, reads arguments from words and runs the function."""
-    body = numba.njit(forceinline=True, **_OPTIONS)(function)
-    arguments = _numba_type(layout)
-
-    @intrinsic
-    def unpack(_typing: Any, words: Any) -> Any:
-        def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            stream = (builder.load(builder.gep(values[0], [_WORD(i)])) for i in count())
-            return _read(context, builder, arguments, stream)
-
-        return arguments(words), generate
-
-    def returning(words: Any) -> Any:
-        return body(*unpack(words))
-
-    def silent(words: Any) -> int:
-        body(*unpack(words))
-        return 0
-
-    signature = (types.float64 if result == "d" else types.int64)(types.CPointer(types.int64))
-    entry = numba.njit(signature, **_OPTIONS)(returning if result else silent)
-    compiled = entry.overloads[signature.args]
-    module = llvm.parse_assembly(entry.inspect_llvm(signature.args))
+    arguments = tuple(_numba_type(layout))
+    body = numba.njit(arguments, forceinline=True, **_OPTIONS)(function).overloads[arguments]
+    module = llvm.parse_assembly(str(_entry(body, result, symbol)))
+    module.link_in(body.library._get_module_for_linking(), preserve=True)
     for value in [*module.functions, *module.global_variables]:
-        if value.name == compiled.fndesc.mangled_name:
-            value.name = symbol
-        elif not value.is_declaration:
+        if value.name != symbol and not value.is_declaration:
             value.linkage = "internal"
     _optimize(module, machine)
     for value in module.functions:
         if value.is_declaration and value.name.startswith(("numba_", "NRT_", "Py", "_Py")):
             raise TypeError(f"the kernel {function.__name__} needs the runtime's {value.name}")
     return module
+
+
+def _entry(body: Any, result: str | None, symbol: str) -> Any:
+    context, signature = body.target_context, body.signature
+    module = context.create_module(symbol)
+    module.data_layout = str(context.target_data)
+    entry = ir.Function(module, ENTRY, symbol)
+    builder = ir.IRBuilder(entry.append_basic_block())
+    words = _words(builder, entry.args[0])
+    values = [_read(context, builder, kind, words) for kind in signature.args]
+    status, answer = context.call_conv.call_function(
+        builder,
+        context.declare_function(module, body.fndesc),
+        signature.return_type,
+        signature.args,
+        values,
+    )
+    if result:
+        kind = types.float64 if result == "float" else types.int64
+        answer = builder.bitcast(context.cast(builder, answer, signature.return_type, kind), WORD)
+    builder.ret(builder.select(status.is_error, WORD(FAILED), answer if result else WORD(0)))
+    return module
+
+
+def _words(builder: Any, first: Any) -> Iterator[Any]:
+    return (builder.load(builder.gep(first, [WORD(i)])) for i in count())
 
 
 def _optimize(module: Any, machine: Any) -> None:
@@ -125,13 +130,15 @@ def _read(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
         members = [_read(context, builder, member, words) for member in kind]
         return context.make_tuple(builder, kind, members)
     element = context.get_data_type(kind.dtype)
-    data = builder.inttoptr(next(words), element.as_pointer())
-    shape = [next(words) for _ in range(kind.ndim)]
-    strides = [_WORD(context.get_abi_sizeof(element))]
+    fields = list(islice(_words(builder, builder.inttoptr(next(words), *ENTRY.args)), 3))
+    data = builder.inttoptr(fields[DATA_FIELD], element.as_pointer())
+    sizes = _words(builder, builder.inttoptr(fields[SHAPE_FIELD], *ENTRY.args))
+    shape = list(islice(sizes, kind.ndim))
+    strides = [WORD(context.get_abi_sizeof(element))]
     for size in reversed(shape):
         strides.insert(0, builder.mul(strides[0], size))
     array = context.make_array(kind)(context, builder)
-    shape, steps = (cgutils.pack_array(builder, part, _WORD) for part in (shape, strides[1:]))
+    shape, steps = (cgutils.pack_array(builder, part, WORD) for part in (shape, strides[1:]))
     context.populate_array(
         array, data=data, shape=shape, strides=steps, itemsize=strides[-1], meminfo=None
     )

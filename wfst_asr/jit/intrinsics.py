@@ -10,6 +10,8 @@ from numba.extending import intrinsic, models, register_model
 
 from wfst_asr.jit.lanes import WIDTH
 
+WORD = ir.IntType(64)
+ENTRY = ir.FunctionType(WORD, [WORD.as_pointer()])  # From a kernel's arguments to its answer.
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _MANTISSA_BITS = 23
@@ -141,10 +143,8 @@ def store(_typing: Any, array: Any, index: Any, value: Any) -> Any:
 def run(_typing: Any, closure: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> None:
         address, words = cgutils.unpack_tuple(builder, values[0])
-        word = words.type
-        kind = ir.FunctionType(ir.IntType(32), [word.as_pointer()] * 3)
-        result, exception = (cgutils.alloca_once(builder, word) for _ in range(2))
-        arguments = [result, exception, builder.inttoptr(words, word.as_pointer())]
-        builder.call(builder.inttoptr(address, kind.as_pointer()), arguments)
+        builder.call(
+            builder.inttoptr(address, ENTRY.as_pointer()), [builder.inttoptr(words, *ENTRY.args)]
+        )
 
     return types.none(closure), generate

@@ -1,6 +1,7 @@
 """Declaring and calling kernels."""
 
 import ctypes
+import struct
 import threading
 from array import array
 from collections.abc import Callable, Hashable, Iterator
@@ -8,20 +9,20 @@ from functools import cached_property, update_wrapper
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple, TypeVar, cast
 
-from wfst_asr.jit.arguments import Packed, lay_out
+from wfst_asr.jit.arguments import FAILED, FLOAT, WORD, Packed, lay_out, spell_out
 from wfst_asr.jit.machine_code import describe, load
 
 Returned = TypeVar("Returned")
 
-# Numba's calling convention: status = entry(&result, &exception, address of the words).
-_ENTRY = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
-_RESULT_FORMATS = {"float": "d", "int": "q", "bool": "q"}
+_ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)
+_RESULTS = {"float": "float", "int": "int", "bool": "int"}
 _loading = threading.Lock()
 
 
 class _Entry(NamedTuple):
     address: int
-    call: Callable[[int, int, int], int]
+    call: Callable[[bytes], int]
+    pack: Callable[..., bytes]
 
 
 class _Inline:
@@ -72,30 +73,29 @@ class _Kernel(_Inline):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         returns = function.__annotations__.get("return")
-        self._result_format = _RESULT_FORMATS.get(getattr(returns, "__name__", str(returns)))
-        self._entries: dict[Hashable, _Entry] = {}
+        self._result = _RESULTS.get(getattr(returns, "__name__", str(returns)))
+        self.entries: dict[Hashable, _Entry] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        words = [0, 0]  # Room for the result and the exception.
-        entry = self.entry(lay_out(arguments, words))
-        buffer = array("q", words)
-        address = buffer.buffer_info()[0]
-        if entry.call(address, address + 8, address + 16):
+        words: list[int] = []
+        layout = lay_out(arguments, words)
+        _, call, pack = self.entries.get(layout) or self.enter(layout, len(words))
+        answer = call(pack(*words))
+        if answer == FAILED:
             raise RuntimeError(f"the kernel {self.function.__name__} failed")
-        if self._result_format == "d":
-            return memoryview(buffer).cast("B").cast("d")[0]
-        return buffer[0] if self._result_format else None
+        if self._result == "float":
+            return FLOAT.unpack(WORD.pack(answer))[0]
+        return answer if self._result else None
 
-    def entry(self, layout: Hashable) -> _Entry:
-        try:
-            return self._entries[layout]
-        except KeyError:
-            with _loading:
-                if layout not in self._entries:
-                    ingredients = list(self.ingredients(set()))
-                    address = load(self.function, layout, self._result_format, ingredients)
-                    self._entries[layout] = _Entry(address, _ENTRY(address))
-            return self._entries[layout]
+    def enter(self, layout: Hashable, num_words: int) -> _Entry:
+        with _loading:
+            ingredients = list(self.ingredients(set()))
+            address = load(self.function, spell_out(layout), self._result, ingredients)
+        entry = _Entry(address, _ENTRY(address), struct.Struct(f"{num_words}q").pack)
+        return self.entries.setdefault(layout, entry)
+
+
+_CLOSURE_LAYOUT = Packed((0, 0)).layout
 
 
 class Closure(Packed[tuple[int, int]]):
@@ -105,9 +105,11 @@ class Closure(Packed[tuple[int, int]]):
 
     def __init__(self, function: _Kernel, arguments: tuple[Any, ...]) -> None:
         words: list[int] = []
-        entry = function.entry(lay_out(arguments, words))
+        layout = lay_out(arguments, words)
+        entry = function.entries.get(layout) or function.enter(layout, len(words))
         self._arguments, self._buffer = arguments, array("q", words)
-        super().__init__((entry.address, self._buffer.buffer_info()[0]))
+        self.value = (entry.address, self._buffer.buffer_info()[0])
+        self.words, self.layout = list(self.value), _CLOSURE_LAYOUT
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a closure holds addresses and cannot be copied")
