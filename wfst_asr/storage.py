@@ -118,6 +118,11 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         raise FileError(f"cannot write the file: {error.strerror}", path) from error
 
 
+def write_bytes(path: StrPath, content: bytes) -> None:
+    with atomic_write(path) as file:
+        file.write(content)
+
+
 def save_archive(
     path: StrPath,
     kind: str,

@@ -97,7 +97,7 @@ def test_an_acceptor_above_the_limit_is_refused(model, monkeypatch):
 
 def test_classes_survive_saving_and_every_change(model, tmp_path):
     model.save(path := tmp_path / "model.ngram")
-    again = LanguageModel.load(path, read_grammar=Grammar.from_json)
+    again = LanguageModel.load(path)
     assert again.fingerprint == model.fingerprint
     plain = LanguageModel.train(sentences=["good morning"])
     for changed in (again, model.pruned(0.01), plain.mixed(model), model.restricted(["at"])):
@@ -107,8 +107,6 @@ def test_classes_survive_saving_and_every_change(model, tmp_path):
     assert moved.fingerprint != model.fingerprint
     with pytest.raises(Error, match="different members"):
         moved.mixed(model)
-    with pytest.raises(Error, match=r"model.ngram: a class .* read_grammar"):
-        LanguageModel.load(path)
     with pytest.raises(Error, match=r"\.ngram"):
         model.save(tmp_path / "model.arpa")
 

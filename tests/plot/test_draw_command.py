@@ -1,3 +1,4 @@
+import pynini
 import pytest
 from typer.testing import CliRunner
 
@@ -24,6 +25,13 @@ def test_a_saved_recognizer_draws_audio(recognizer, pin_wav, tmp_path):
     assert "<!-- EH -->" in picture.read_text()
 
 
+def test_a_lattice_is_written_for_openfst(recognizer, pin_wav, tmp_path):
+    draw("lattice", pin_wav, "-g", "pin:4", "-o", tmp_path / "pin.fst")
+    written = pynini.Fst.read(str(tmp_path / "pin.fst"))
+    assert pynini.shortestpath(written).string(written.output_symbols()) == "four oh seven one"
+    assert written.num_states() == recognizer.lattice(pin_wav).fst.num_states
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -33,6 +41,7 @@ def test_a_saved_recognizer_draws_audio(recognizer, pin_wav, tmp_path):
         ("spectrogram a.wav", "-o"),
         ("spectrogram missing.wav -o a.png", "missing.wav"),
         ("G --graph saved", "keeps no stages"),
+        ("lattice a.wav -g pin -o a.fst --states 3", "whole lattice"),
         ("--lm en-us", "draw G"),
         ("-g pin --states 0", "from 1"),
         ("-g pin --lattice-beam 3", "only a lattice"),

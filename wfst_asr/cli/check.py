@@ -2,22 +2,21 @@
 
 import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from wfst_asr.cli.grammar_options import Folders, Rules, Source, Symbols, load
+from wfst_asr.cli.grammar_options import Folders, Lists, Rules, Source, Symbols, load
+from wfst_asr.cli.options import LexiconPath, ModelFolder
 
 
 def check(
     grammar: Source,
-    lexicon: Annotated[Path | None, typer.Option(help="Your own pronunciations.")] = None,
-    model: Annotated[
-        Path | None, typer.Option(help="The acoustic model to take phones from.")
-    ] = None,
+    lexicon: LexiconPath = None,
+    model: ModelFolder = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     rule: Rules = None,
+    lists: Lists = None,
     folder: Folders = None,
     symbols: Symbols = None,
 ) -> None:
@@ -27,7 +26,7 @@ def check(
     """
     from wfst_asr.recognition.checking import check_grammar
 
-    report = check_grammar(load(grammar, rule, folder, symbols), lexicon=lexicon, model=model)
+    report = check_grammar(load(locals()), lexicon=lexicon, model=model)
     print(json.dumps(asdict(report)) if as_json else report)
     if not report.ok:
         raise typer.Exit(1)

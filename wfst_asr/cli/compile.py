@@ -18,6 +18,7 @@ def compile_(
         Path | None, typer.Option(help="Write each stage here as an OpenFst file with its symbols.")
     ] = None,
     rule: grammar_options.Rules = None,
+    lists: grammar_options.Lists = None,
     folder: grammar_options.Folders = None,
     symbols: grammar_options.Symbols = None,
     model: options.ModelFolder = None,

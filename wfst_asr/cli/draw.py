@@ -23,7 +23,9 @@ def draw(
     output: Annotated[
         Path | None,
         typer.Option(
-            "--output", "-o", help="A .svg, .png, .pdf or .dot file; else DOT is printed."
+            "--output",
+            "-o",
+            help="A .svg, .png, .pdf or .dot file, or a lattice's .fst; else DOT is printed.",
         ),
     ] = None,
     states: Annotated[
@@ -34,6 +36,7 @@ def draw(
         float | None, typer.Option(help="Draw paths up to this cost; by default 20 sentences.")
     ] = None,
     rule: grammar_options.Rules = None,
+    lists: grammar_options.Lists = None,
     folder: grammar_options.Folders = None,
     symbols: grammar_options.Symbols = None,
     model: options.ModelFolder = None,
@@ -54,6 +57,9 @@ def draw(
         raise UsageError("a saved recognizer keeps no stages; give --grammar or --lm")
     if subject == "grammar" and (grammar is None or lm or graph):
         raise UsageError("`draw grammar` takes --grammar alone; for a language model, draw G")
+    as_fst = subject == "lattice" and output is not None and output.suffix.lower() == ".fst"
+    if as_fst and (states is not None or lattice_beam is not None or not costs):
+        raise UsageError("an .fst file holds the whole lattice; leave out the options of pictures")
 
     from wfst_asr import Recognizer, plot
     from wfst_asr.plot.sound import read_clip
@@ -65,15 +71,14 @@ def draw(
     machine: Any
     if audio is None:
         is_stage = subject in _STAGES
-        machine = (
-            recognizer().stages[subject]
-            if is_stage
-            else grammar_options.load(str(grammar), rule, folder, symbols)
-        )
+        machine = recognizer().stages[subject] if is_stage else grammar_options.load(arguments)
     elif subject == "lattice":
         machine = recognizer().lattice(audio)
         if machine is None:
             raise Error("no sentence fits the recording, so it has no lattice", audio)
+        if as_fst:
+            machine.save(str(output))
+            return
     else:
         clip = read_clip(audio)
         result = recognizer().recognize(clip, phones=True) if grammar or lm or graph else None

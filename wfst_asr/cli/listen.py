@@ -35,6 +35,7 @@ def listen(
     device: Annotated[str | None, typer.Option(help="The microphone's name or number.")] = None,
     end_silence: options.EndSilence = None,
     rule: grammar_options.Rules = None,
+    lists: grammar_options.Lists = None,
     folder: grammar_options.Folders = None,
     symbols: grammar_options.Symbols = None,
     model: options.ModelFolder = None,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from wfst_asr.cli.lists import named, read_weights
 from wfst_asr.errors import UsageError
 
 if TYPE_CHECKING:
@@ -153,10 +154,9 @@ def convert(model: Model, out: Out, classes: Classes = None) -> None:
 
 
 def _load(source: str) -> "LanguageModel":
-    from wfst_asr.grammar import Grammar
     from wfst_asr.lm import LanguageModel
 
-    return LanguageModel.load(source, read_grammar=Grammar.from_json)
+    return LanguageModel.load(source)
 
 
 def _save(model: "LanguageModel", out: Path) -> None:
@@ -166,17 +166,11 @@ def _save(model: "LanguageModel", out: Path) -> None:
 
 
 def _members(options: list[str] | None) -> dict[str, Any]:
-    classes: dict[str, Any] = {}
-    for option in options or ():
-        name, _, source = option.partition("=")
-        if not source or name in classes:
-            raise UsageError(f"give each class once, as in --class time=time, not {option!r}")
-        if Path(source).suffix.lower() in (".txt", ".tsv"):
-            from wfst_asr.lm.phrases import read_members
+    from wfst_asr.grammar import Grammar
 
-            classes[name] = read_members(source)
-        else:
-            from wfst_asr.grammar import Grammar
-
-            classes[name] = Grammar.load(source)
-    return classes
+    return {
+        name: read_weights(source)
+        if source.lower().endswith((".txt", ".tsv"))
+        else Grammar.load(source)
+        for name, source in named(options, "--class time=time").items()
+    }

@@ -13,7 +13,6 @@ from wfst_asr.cli import grammar_options
 from wfst_asr.errors import UsageError
 
 if TYPE_CHECKING:
-    from wfst_asr.lm import LanguageModel
     from wfst_asr.recognition import Recognizer
 
 log = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 
 _SETTINGS = {"min_confidence", "alternatives", "beam", "max_active"}
 _COMPILING = {"model", "lexicon", "strict", "lm_weight", "on_the_fly", "keep_stages"}
-_GO_WITH = {"grammar": {"rule", "folder", "symbols"}, "lm": {"on_the_fly", "rescore"}}
+_GO_WITH = {"grammar": {"rule", "lists", "folder", "symbols"}, "lm": {"on_the_fly", "rescore"}}
 _LISTED = 20
 
 
@@ -53,7 +52,7 @@ def make_recognizer(arguments: Mapping[str, Any], **fixed: Any) -> Recognizer:
     for source, names in _GO_WITH.items():
         for name in names & given.keys():
             if source not in given:
-                raise UsageError(f"--{name.replace('_', '-')} goes with --{source}")
+                raise UsageError(f"{_flag(name)} goes with --{source}")
     settings = {name: given[name] for name in _SETTINGS & given.keys()}
     compiling = {name: given[name] for name in _COMPILING & given.keys()}
 
@@ -62,19 +61,15 @@ def make_recognizer(arguments: Mapping[str, Any], **fixed: Any) -> Recognizer:
     if "graph" in given:
         for name, value in compiling.items():
             if value is not False:
-                option = name.replace("_", "-")
-                raise UsageError(f"--{option} is fixed in a saved recognizer; compile it again")
+                raise UsageError(f"{_flag(name)} is fixed in a saved recognizer; compile it again")
         return wfst_asr.Recognizer.load(given["graph"], **settings)
 
-    def load_lm(name: str) -> LanguageModel:
-        return wfst_asr.LanguageModel.load(given[name], read_grammar=wfst_asr.Grammar.from_json)
-
     if "rescore" in given:
-        compiling["rescore"] = load_lm("rescore")
+        compiling["rescore"] = wfst_asr.LanguageModel.load(given["rescore"])
     recognizer = wfst_asr.Recognizer(
-        load_lm("lm")
+        wfst_asr.LanguageModel.load(given["lm"])
         if "lm" in given
-        else grammar_options.load(given["grammar"], *map(given.get, ("rule", "folder", "symbols"))),
+        else grammar_options.load(arguments),
         **compiling,
         **settings,
     )
@@ -82,6 +77,10 @@ def make_recognizer(arguments: Mapping[str, Any], **fixed: Any) -> Recognizer:
     _list("guessed pronunciations", guesses)
     _list("left out for want of a pronunciation", list(recognizer.left_out))
     return recognizer
+
+
+def _flag(name: str) -> str:
+    return "--list" if name == "lists" else f"--{name.replace('_', '-')}"
 
 
 def _list(what: str, items: list[str]) -> None:

@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from wfst_asr.cli.grammar_options import Folders, Rules, Source, Symbols, load
+from wfst_asr.cli.grammar_options import Folders, Lists, Rules, Source, Symbols, load
 
 
 def parse(
     text: Annotated[list[str], typer.Argument(help="The sentence, or keys.", metavar="TEXT")],
     grammar: Source,
     rule: Rules = None,
+    lists: Lists = None,
     folder: Folders = None,
     symbols: Symbols = None,
     tree: Annotated[
@@ -21,7 +22,7 @@ def parse(
     _json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Print the slots, tags and value of typed text as JSON. Exit with 1 if it does not match."""
-    loaded, sentence = load(grammar, rule, folder, symbols), " ".join(text)
+    loaded, sentence = load(locals()), " ".join(text)
     match = loaded.parse(sentence)
     if match is None:
         print(f"no match: {loaded.explain(sentence)}", file=sys.stderr)

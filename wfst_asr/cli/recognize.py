@@ -44,6 +44,7 @@ def recognize(
         bool, typer.Option("--adapt", help="The files have one speaker: fit the model first.")
     ] = False,
     rule: grammar_options.Rules = None,
+    lists: grammar_options.Lists = None,
     folder: grammar_options.Folders = None,
     symbols: grammar_options.Symbols = None,
     model: options.ModelFolder = None,

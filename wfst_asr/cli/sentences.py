@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from wfst_asr.cli.grammar_options import Folders, Rules, Source, Symbols, load
+from wfst_asr.cli.grammar_options import Folders, Lists, Rules, Source, Symbols, load
 
 
 def sentences(
@@ -21,11 +21,12 @@ def sentences(
     seed: Annotated[int | None, typer.Option(help="Draw the same sample each time.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Add each one's meaning.")] = False,
     rule: Rules = None,
+    lists: Lists = None,
     folder: Folders = None,
     symbols: Symbols = None,
 ) -> None:
     """List a grammar's sentences, the shortest first, or sample them."""
-    loaded = load(grammar, rule, folder, symbols)
+    loaded = load(locals())
     random = sample or seed is not None
     texts = iter(loaded.sample(count, seed=seed)) if random else loaded.sentences()
     for text in islice(texts, count):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from wfst_asr.errors import UsageError
-from wfst_asr.storage import StrPath, atomic_write
+from wfst_asr.storage import StrPath, write_bytes
 
 
 class Picture(ABC):
@@ -22,9 +22,7 @@ class Picture(ABC):
         suffix = Path(path).suffix[1:]
         if suffix.lower() not in self.formats:
             raise UsageError(f"end the name in one of .{', .'.join(self.formats)}", path)
-        content = self.render(suffix)
-        with atomic_write(path) as file:
-            file.write(content)
+        write_bytes(path, self.render(suffix))
 
     @abstractmethod
     def _render(self, format: str) -> bytes: ...

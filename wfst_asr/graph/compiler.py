@@ -18,7 +18,7 @@ from wfst_asr.graph.hmm import build_h, loop_costs
 from wfst_asr.graph.lexicon import build_l
 from wfst_asr.graph.options import GraphCosts
 from wfst_asr.lexicon import Pronunciation
-from wfst_asr.storage import StrPath, atomic_write, make_folder
+from wfst_asr.storage import StrPath, make_folder, write_bytes
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +44,7 @@ class Stage:
             files[suffix] = "".join(f"{s}\t{label}\n" for label, s in enumerate(symbols)).encode()
         make_folder(folder)
         for suffix, data in files.items():
-            with atomic_write(Path(folder) / f"{self.name}.{suffix}") as file:
-                file.write(data)
+            write_bytes(Path(folder) / f"{self.name}.{suffix}", data)
 
 
 def compile_graph(

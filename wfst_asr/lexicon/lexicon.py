@@ -62,8 +62,7 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
     def save(self, path: storage.StrPath) -> None:
         """Write CMU's format, or Kaldi's lexiconp.txt if any pronunciation has a cost."""
         text = formats.render(self)
-        with storage.atomic_write(path) as file:
-            file.write(text.encode())
+        storage.write_bytes(path, text.encode())
 
     def digest(self) -> str:
         """A name for this content, for caches."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -13,8 +13,6 @@ from wfst_asr.lm.corpus import Text
 from wfst_asr.lm.phrases import PhraseList
 from wfst_asr.lm.trie import BOUNDARY
 from wfst_asr.lm.words import END, START, UNKNOWN, fold
-
-NEEDS_READER = "a class of this model is a grammar; pass read_grammar=Grammar.from_json"
 
 
 @runtime_checkable
@@ -29,7 +27,6 @@ class Category(Protocol):
 
 
 Members = Category | Iterable[str] | Mapping[str, float]
-GrammarReader = Callable[[Any], Category]
 
 
 def token(name: str) -> str:
@@ -121,13 +118,13 @@ def to_json(categories: Mapping[str, Category]) -> dict[str, Any]:
     }
 
 
-def from_json(data: Mapping[str, Any], read_grammar: GrammarReader | None) -> dict[str, Category]:
+def from_json(data: Mapping[str, Any]) -> dict[str, Category]:
     categories: dict[str, Category] = {}
     for name, saved in data.items():
         if "phrases" in saved:
             categories[name] = PhraseList(saved["phrases"])
-        elif read_grammar is None:
-            raise UsageError(NEEDS_READER)
         else:
-            categories[name] = read_grammar(saved["grammar"])
+            from wfst_asr.grammar import Grammar
+
+            categories[name] = Grammar.from_json(saved["grammar"])
     return categories

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from wfst_asr.errors import LanguageModelError, UsageError
 from wfst_asr.fst import EPSILON_SYMBOL, BackoffAutomaton, WordAcceptor
 from wfst_asr.lm import categories, files, training
-from wfst_asr.lm.categories import Category, GrammarReader, Members, token
+from wfst_asr.lm.categories import Category, Members, token
 from wfst_asr.lm.corpus import Paths, read_text
 from wfst_asr.lm.expansion import expand
 from wfst_asr.lm.mixing import interpolate
@@ -63,10 +63,10 @@ class LanguageModel:
         self._spotters  # noqa: B018  Building them checks the classes.
 
     @classmethod
-    def load(cls, source: StrPath, *, read_grammar: GrammarReader | None = None) -> Self:
+    def load(cls, source: StrPath, *, read_grammar: object = None) -> Self:
         """Read "en-us", an ARPA file (plain or compressed), a Sphinx .lm.bin, or a saved model.
 
-        A saved model with a grammar among its classes takes `read_grammar=Grammar.from_json`.
+        `read_grammar` is not needed, and has no effect.
         """
         if not isinstance(source, str | PathLike):
             raise UsageError(f'expected a path or "{ENGLISH}", not {source!r:.60}')
@@ -75,9 +75,7 @@ class LanguageModel:
         if named := files.read_ngrams(source):
             return cls(tuple(named[0]), named[1])
         with open_archive(source, _KIND, _VERSION) as (header, arrays):
-            if read_grammar or not any("grammar" in c for c in header["classes"].values()):
-                return cls.from_archive(header, arrays, read_grammar=read_grammar)
-        raise UsageError(categories.NEEDS_READER, source)
+            return cls.from_archive(header, arrays)
 
     @classmethod
     def train(
@@ -125,14 +123,8 @@ class LanguageModel:
         return header, files.to_arrays(self.ngrams)
 
     @classmethod
-    def from_archive(
-        cls,
-        header: Mapping[str, Any],
-        arrays: Mapping[str, NDArray[Any]],
-        *,
-        read_grammar: GrammarReader | None = None,
-    ) -> Self:
-        classes = categories.from_json(header["classes"], read_grammar)
+    def from_archive(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
+        classes = categories.from_json(header["classes"])
         return cls(tuple(header["words"]), files.from_arrays(arrays), classes)
 
     @property

@@ -11,7 +11,6 @@ from wfst_asr.errors import LanguageModelError
 from wfst_asr.fst import EPSILON_SYMBOL, Fst, WordAcceptor
 from wfst_asr.lm.prose import sentence_words
 from wfst_asr.lm.words import UNKNOWN, fold
-from wfst_asr.storage import StrPath, read_text
 
 
 class _Member(NamedTuple):
@@ -63,20 +62,3 @@ class PhraseList:
 
     def to_json(self) -> dict[str, float]:
         return {self.phrases[words]: weight for words, weight in self._weights.items()}
-
-
-def read_members(path: StrPath) -> list[str] | dict[str, float]:
-    """A phrase on each line, and on all lines or none a tab and a weight."""
-    lines = [(n, s.strip()) for n, s in enumerate(read_text(path).split("\n"), 1) if s.strip()]
-    if not any("\t" in line for _, line in lines):
-        return [line for _, line in lines]
-    weights: dict[str, float] = {}
-    for number, line in lines:
-        try:
-            phrase, weight = line.rsplit("\t", 1)
-            weights[phrase.strip()] = weights.get(phrase.strip(), 0) + float(weight)
-        except ValueError:
-            raise LanguageModelError(
-                "expected a phrase, a tab and a weight", path, number
-            ) from None
-    return weights

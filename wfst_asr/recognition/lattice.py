@@ -7,6 +7,7 @@ import numpy as np
 from wfst_asr.fst import Fst, to_openfst
 from wfst_asr.fst.openfst import OpenFst
 from wfst_asr.search import best_sentences
+from wfst_asr.storage import StrPath, write_bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +42,7 @@ class Lattice:
 
     def to_pynini(self) -> OpenFst:
         return to_openfst(self.fst, self.words, self.words)
+
+    def save(self, path: StrPath) -> None:
+        """Write OpenFst's binary format, with the words as its symbol tables."""
+        write_bytes(path, self.to_pynini().write_to_string())

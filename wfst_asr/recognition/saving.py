@@ -59,7 +59,7 @@ def load(path: StrPath) -> tuple[Model, Language, Settings]:
         def lm(name: str) -> Any:
             from wfst_asr.lm import LanguageModel
 
-            return LanguageModel.from_archive(*part(name), read_grammar=Grammar.from_json)
+            return LanguageModel.from_archive(*part(name))
 
         model = Model.from_archive(*part("model"))
         language = Language(

@@ -10,7 +10,7 @@ from typing import Any
 
 from wfst_asr.errors import FileError
 from wfst_asr.recognition.models import LEXICON, MODEL, UNFINISHED
-from wfst_asr.storage import StrPath, atomic_write, read_text
+from wfst_asr.storage import StrPath, read_text, write_bytes
 from wfst_asr.training.corpus import Recording
 from wfst_asr.training.state import State
 
@@ -99,5 +99,4 @@ class RunFolder:
 
     def _write_report(self, fields: dict[str, Any]) -> None:
         report = {"format": _FORMAT, "version": _VERSION, "run": self._run, **fields}
-        with atomic_write(self.path / REPORT) as file:
-            file.write(json.dumps(report, indent=1).encode())
+        write_bytes(self.path / REPORT, json.dumps(report, indent=1).encode())

@@ -1,0 +1,59 @@
+"""Options of the form NAME=FILE, and the files of phrases that they name."""
+
+from wfst_asr.errors import FileError, UsageError
+
+
+def named(options: list[str] | None, example: str) -> dict[str, str]:
+    sources: dict[str, str] = {}
+    for option in options or ():
+        name, _, source = option.partition("=")
+        name = name.strip("<>")
+        if not (name and source) or name in sources:
+            raise UsageError(f"give each name once, as in {example}, not {option!r}")
+        sources[name] = source
+    return sources
+
+
+def read_values(path: str) -> list[str] | dict[str, str]:
+    """A phrase on each line, and on all lines or none a tab and its value."""
+    rows = _rows(path, "value")
+    if not any(value for _, _, value in rows):
+        return [phrase for _, phrase, _ in rows]
+    values: dict[str, str] = {}
+    meanings: dict[str, str] = {}
+    for line, phrase, value in rows:
+        if meanings.setdefault(" ".join(phrase.casefold().split()), value) != value:
+            raise FileError(f"{phrase!r} already has another value", path, line)
+        values[phrase] = value
+    return values
+
+
+def read_weights(path: str) -> list[str] | dict[str, float]:
+    """A phrase on each line, and on all lines or none a tab and its weight."""
+    rows = _rows(path, "weight")
+    if not any(weight for _, _, weight in rows):
+        return [phrase for _, phrase, _ in rows]
+    weights: dict[str, float] = {}
+    for line, phrase, weight in rows:
+        try:
+            weights[phrase] = weights.get(phrase, 0) + float(weight)
+        except ValueError:
+            raise FileError(f"the weight {weight!r} is not a number", path, line) from None
+    return weights
+
+
+def _rows(path: str, second: str) -> list[tuple[int, str, str]]:
+    from wfst_asr.storage import read_text
+
+    rows = {
+        line: [cell.strip() for cell in text.split("\t") if cell.strip()]
+        for line, text in enumerate(read_text(path).split("\n"), 1)
+        if text.strip()
+    }
+    if not rows:
+        raise FileError("this list has no phrases", path)
+    is_plain = all(len(cells) == 1 for cells in rows.values())
+    for line, cells in rows.items():
+        if not is_plain and len(cells) != 2:
+            raise FileError(f"expected a phrase, a tab and a {second}", path, line)
+    return [(line, cells[0], "".join(cells[1:])) for line, cells in rows.items()]
