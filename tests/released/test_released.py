@@ -3,26 +3,46 @@
 The model was trained on the synthetic samples in examples/, so it knows nothing else.
 """
 
+import json
+import math
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from wfst_asr import Grammar, LanguageModel, Recognizer
+from wfst_asr import Grammar, LanguageModel, Model, Recognizer
+from wfst_asr.acoustic.english import with_gaussians
 from wfst_asr.hmm import Hmm
+from wfst_asr.lexicon.guesser import Guesser
+from wfst_asr.recognition.calibration import Calibration
+from wfst_asr.training import Recording, TrainingOptions, train
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"
+COMMAND, PIN = "turn on the kitchen lights", "four oh seven one"
 
 
 def test_a_recognizer_of_version_1():
     result = Recognizer.load(HERE / "recognizer-1.wfst").recognize(EXAMPLES / "pin.wav")
-    assert (result.text, result.slots) == ("four oh seven one", {"pin": "4071"})
+    assert (result.text, result.slots) == (PIN, {"pin": "4071"})
+
+
+def test_a_recognizer_for_dictation_of_version_1():
+    """With the optional parts of the default model, composed on the fly, and rescored."""
+    recognizer = Recognizer.load(HERE / "recognizer-1-dictation.wfst")
+    result = recognizer.recognize(EXAMPLES / "command.wav")
+    assert (result.text, result.confidence) == (COMMAND, pytest.approx(0.98, abs=0.02))
+    starts = [word.start for word in result.words]
+    assert starts == pytest.approx([0.245, 0.565, 0.775, 0.995, 1.535], abs=0.03)
+    assert recognizer.model.warps == (0.94, 1.06)
+    assert recognizer.model.narrow and recognizer.model.canonical
 
 
 def test_a_model_of_version_1():
-    grammar = Grammar.from_phrases(["turn on the kitchen lights", "four oh seven one"])
+    grammar = Grammar.from_phrases([COMMAND, PIN])
     recognizer = Recognizer(grammar, model=HERE / "model-1", min_confidence=0)
-    assert recognizer.recognize(EXAMPLES / "command.wav").text == "turn on the kitchen lights"
+    assert recognizer.recognize(EXAMPLES / "command.wav").text == COMMAND
 
 
 def test_a_language_model_of_version_1():
@@ -34,3 +54,56 @@ def test_a_language_model_of_version_1():
 def test_a_hidden_markov_model_of_version_1():
     # Both paths: 0.5 * 0.9 * (0.8 * 0.1 + 0.2 * 0.7) + 0.5 * 0.3 * (0.4 * 0.1 + 0.6 * 0.7).
     assert Hmm.load(HERE / "hmm-1.wfst").log_likelihood("ab") == pytest.approx(-1.7838, abs=1e-3)
+
+
+def test_hidden_markov_models_with_gaussians_of_version_1():
+    # One path: either component at one deviation, a half, a mean, and a quarter to end.
+    expected = -0.5 + math.log(0.5 * 0.25 / (2 * math.pi))
+    assert Hmm.load(HERE / "hmm-1-mixture.wfst").log_likelihood([1, 5]) == pytest.approx(expected)
+    at_the_mean = Hmm.load(HERE / "hmm-1-gaussian.wfst").log_likelihood([[0, 0]])
+    assert at_the_mean == pytest.approx(-math.log(2 * math.pi * math.sqrt(3)))
+
+
+def test_a_language_model_with_a_grammar_of_version_1():
+    lm = LanguageModel.load(HERE / "language-model-1-grammar.ngram")
+    assert lm.slots(f"yes {PIN}") == {"pin": PIN, "code": "4071"}
+    assert lm.log10_prob(f"yes {PIN}") == pytest.approx(-1.0043, abs=1e-3)
+
+
+def test_a_grammar_of_version_1():
+    grammar = Grammar.from_json(json.loads((HERE / "grammar-1.json").read_text()))
+    assert grammar.parse("please two now").slots == {"n": 2}
+
+
+def test_a_guesser_of_version_1():
+    ((guess,),) = Guesser.load(HERE / "guesser-1.guesser").guess(["mapitu"])
+    assert guess.phones == tuple("MAPITU")
+
+
+def test_a_calibration_of_version_1():
+    calibration = Calibration.load(HERE / "confidence-1.calibration")
+    model = replace(Model.load(HERE / "model-1"), calibration=calibration)
+    recognizer = Recognizer(Grammar.from_phrases([COMMAND, PIN, "yes that's right"]), model=model)
+    assert recognizer.settings.min_confidence == 0.125
+    confidence = recognizer.recognize(EXAMPLES / "command.wav").confidence
+    assert confidence == pytest.approx(0.9926, abs=0.005)
+
+
+def test_a_set_of_gaussians_of_version_1():
+    model = Model.load(HERE / "model-1").acoustic
+    moved = with_gaussians(model, HERE / "narrow-1.gaussians")
+    assert moved.features == model.features
+    assert moved.mixtures.means == pytest.approx(model.mixtures.means + 0.25, rel=1e-3, abs=1e-6)
+    assert moved.mixtures.variances == pytest.approx(model.mixtures.variances, rel=1e-3)
+
+
+def test_an_unfinished_training_of_version_1(tmp_path, monkeypatch):
+    out = shutil.copytree(HERE / "training-1", tmp_path / "model")
+    # A run is known by its recordings' paths and dates, which differ in every checkout.
+    run = json.loads((out / "training.json").read_text())["run"]
+    monkeypatch.setattr("wfst_asr.training.trainer.fingerprint", lambda *_: run)
+    said = {"pin": PIN, "command": COMMAND}
+    corpus = [Recording(name, EXAMPLES / f"{name}.wav", text) for name, text in said.items()]
+    options, rows = TrainingOptions(iterations=3, lda=False, mmi_iterations=0), []
+    train(corpus, out, options, jobs=1, progress=lambda row, _: rows.append(row))
+    assert [row.log_likelihood for row in rows] == pytest.approx([-73.778, -73.687], abs=0.01)

@@ -1,6 +1,7 @@
 """Whole runs, on a few minutes of real speech."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -182,6 +183,37 @@ def test_nothing_is_overwritten_unasked(digits, tmp_path):
         train(digits, tmp_path / "model", replace(options, seed=1), jobs=1)
     second = train(digits, tmp_path / "model", replace(options, seed=1), jobs=1, overwrite=True)
     assert second.model.digest() != first.model.digest()
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
+def test_the_old_model_outlives_a_replacement_that_fails(digits, reference, tmp_path):
+    out, options = shutil.copytree(reference, tmp_path / "model"), replace(QUICK, units="words")
+    with pytest.raises(KeyboardInterrupt):
+        train(digits[::5], out, options, jobs=1, overwrite=True, progress=interrupt)
+    assert Model.load(out).digest() == Model.load(reference).digest()
+    assert train(digits[::5], out, options, jobs=1).model.units.kind == "words"
+    assert {path.name for path in out.iterdir()} == {"model.wfst", "training.json"}
+
+
+def test_a_folder_takes_one_run_at_a_time(digits, tmp_path):
+    def second_run(*_):
+        train(digits[::5], tmp_path, QUICK, jobs=1, overwrite=True)
+
+    with pytest.raises(Error, match="another run"):
+        train(digits[::5], tmp_path, QUICK, jobs=1, progress=second_run)
+    assert train(digits[::5], tmp_path, QUICK, jobs=1).history
+
+
+@pytest.mark.parametrize("name", ["checkpoint", "shard-0"])
+def test_damaged_work_names_the_way_out(digits, tmp_path, name):
+    with pytest.raises(KeyboardInterrupt):
+        train(digits[::5], tmp_path, QUICK, jobs=1, progress=interrupt)
+    (tmp_path / "unfinished" / name).write_bytes(b"PK")
+    with pytest.raises(Error, match=f"{name}: .* damaged; start again with --overwrite"):
+        train(digits[::5], tmp_path, QUICK, jobs=1)
 
 
 def test_a_killed_run_resumes_to_the_same_model(digits, reference, small_shards, tmp_path):

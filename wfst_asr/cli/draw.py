@@ -87,5 +87,6 @@ def draw(
     picture = plot.diagram(machine, states=states, costs=costs, beam=lattice_beam)
     if output is None:
         sys.stdout.buffer.write(picture.render("dot"))
+        sys.stdout.buffer.flush()  # At exit, it is too late to handle a closed pipe.
     else:
         picture.save(output)

@@ -4,13 +4,14 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from wfst_asr.errors import FileError
-from wfst_asr.recognition.models import LEXICON, MODEL, UNFINISHED
-from wfst_asr.storage import StrPath, read_text, write_bytes
+from wfst_asr.recognition.models import LEXICON, MODEL, UNFINISHED, Model
+from wfst_asr.storage import StrPath, make_folder, read_text, write_bytes
 from wfst_asr.training.corpus import Recording
 from wfst_asr.training.state import State
 
@@ -18,6 +19,7 @@ REPORT, PLOT, STAGES = "training.json", "likelihood.png", "stages"
 
 _FORMAT, _VERSION = "wfst-asr training", 1
 _CHECKPOINT = "checkpoint"
+_OVERWRITING = "with --overwrite (in Python, overwrite=True)"
 
 
 def fingerprint(recordings: Iterable[Recording], *settings: object) -> str:
@@ -33,19 +35,40 @@ def fingerprint(recordings: Iterable[Recording], *settings: object) -> str:
 
 
 class RunFolder:
-    """`report` is that of the same run if it has already finished here."""
+    """A context manager. `report` is that of the same run if it has already finished here.
+
+    An earlier model stays until the new one replaces it.
+    """
 
     def __init__(self, path: StrPath, run: str, overwrite: bool) -> None:
-        self.path, self._run = Path(path).absolute(), run
+        self.path, self._run, self._overwrite = Path(path).absolute(), run, overwrite
         self.work = self.path / UNFINISHED
         self.report: dict[str, Any] | None = None
-        try:
-            self._claim(overwrite)
-        except OSError as error:
-            raise FileError(f"cannot use this folder: {error.strerror}", path) from error
+
+    def __enter__(self) -> Self:
+        make_folder(self.path)
+        with ExitStack() as held:
+            try:
+                held.enter_context(_locked(self.path))
+                self._claim(self._overwrite)
+            except OSError as error:
+                raise FileError(f"cannot use this folder: {error.strerror}", self.path) from error
+            self._held = held.pop_all()
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self._held.close()
+        if (
+            isinstance(error, FileError)
+            and Path(error.path or "").parent == self.work
+            and not error.message.startswith("cannot write")
+        ):
+            raise FileError(
+                f"this working file is missing or damaged; start again {_OVERWRITING}",
+                error.path,
+            ) from error
 
     def _claim(self, overwrite: bool) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
         before = self._read_report()
         if before is None:
             if any(not entry.name.startswith(".") for entry in self.path.iterdir()):
@@ -57,17 +80,15 @@ class RunFolder:
             else:
                 self.work.mkdir(exist_ok=True)
             return
-        elif not overwrite and (before.get("finished") or (self.work / _CHECKPOINT).exists()):
+        elif not overwrite and ((self.path / MODEL).exists() or (self.work / _CHECKPOINT).exists()):
             raise FileError(
                 "this folder has a run with other data or settings; choose another folder, or "
-                "replace it with --overwrite (in Python, overwrite=True)",
+                f"replace it {_OVERWRITING}",
                 self.path,
             )
         for name in (UNFINISHED, STAGES):
             shutil.rmtree(self.path / name, ignore_errors=True)
         self._write_report({"finished": False})
-        for name in (MODEL, LEXICON, PLOT):
-            (self.path / name).unlink(missing_ok=True)
         self.work.mkdir()
 
     def resume(self) -> State | None:
@@ -81,7 +102,10 @@ class RunFolder:
             if (".alignment." in name or ".transforms." in name) and not name.endswith(current):
                 (self.work / name).unlink(missing_ok=True)
 
-    def finish(self, report: dict[str, Any]) -> None:
+    def finish(self, model: Model, report: dict[str, Any]) -> None:
+        model.save(self.path)
+        for stale in (PLOT,) if model.words else (PLOT, LEXICON):
+            (self.path / stale).unlink(missing_ok=True)
         self._write_report({"finished": True, **report})
         shutil.rmtree(self.work, ignore_errors=True)
 
@@ -100,3 +124,20 @@ class RunFolder:
     def _write_report(self, fields: dict[str, Any]) -> None:
         report = {"format": _FORMAT, "version": _VERSION, "run": self._run, **fields}
         write_bytes(self.path / REPORT, json.dumps(report, indent=1).encode())
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The lock ends with the process. Windows and some network file systems have none."""
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise FileError(
+                    "another run is training here; choose another folder", folder
+                ) from None
+        yield

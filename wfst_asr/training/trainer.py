@@ -82,13 +82,12 @@ def train(
     if any(step.action == "discriminate" for step in plan):
         require_pynini()  # Now, and not once everything else is trained.
     run = fingerprint(corpus, options, words.digest(), keep_stages)
-    folder = RunFolder(out, run, overwrite)
-    if folder.report:
-        return _finished(folder, folder.report)
-    features = options.features or default_features(_lowest_common_rate(corpus))
-    with workers:
+    with workers, RunFolder(out, run, overwrite) as folder:
+        if folder.report:
+            return _finished(folder, folder.report)
         state = folder.resume()
         if state is None:
+            features = options.features or default_features(_lowest_common_rate(corpus))
             if features.prior_mean is None:
                 features = replace(features, prior_mean=shards.typical_mean(corpus, features))
             flat = tying.flat_model(inventory, features)
@@ -100,7 +99,7 @@ def train(
 
         steps = TrainingSteps(state, folder.work, workers, inventory, options)
         _follow(plan, steps, folder, progress, keep)
-    return _finish(_model(state, inventory), state, folder, inventory.guessed)
+        return _finish(_model(state, inventory), state, folder, inventory.guessed)
 
 
 def adapt(
@@ -127,16 +126,15 @@ def adapt(
     workers = Workers(jobs, scheduler)
     vocabulary = start.pronounce(corpus.vocabulary)
     run = fingerprint(corpus, options, start.digest())
-    folder = RunFolder(out, run, overwrite)
-    if folder.report:
-        return _finished(folder, folder.report)
-    with workers:
+    with workers, RunFolder(out, run, overwrite) as folder:
+        if folder.report:
+            return _finished(folder, folder.report)
         said = vocabulary.pronunciations
         acoustic = _suited(start, corpus)
         state = folder.resume() or _prepare(corpus, said, acoustic, folder, workers)
         steps = MapSteps(state, folder.work, workers, acoustic, options)
         _follow(map_steps(options), steps, folder, progress)
-    return _finish(start.replacing(acoustic, state.model), state, folder, vocabulary.guessed)
+        return _finish(start.replacing(acoustic, state.model), state, folder, vocabulary.guessed)
 
 
 def _suited(model: Model, corpus: Corpus) -> AcousticModel:
@@ -226,14 +224,13 @@ def _model(state: State, inventory: Inventory) -> Model:
 
 
 def _finish(model: Model, state: State, folder: RunFolder, guessed: Mapping[str, Any]) -> Training:
-    model.save(folder.path)
     unaligned = dict.fromkeys(state.unaligned, "it does not align with its transcript")
     report = {
         "left_out": state.unusable | unaligned,
         "guessed": guessed,
         "history": [iteration._asdict() for iteration in state.history],
     }
-    folder.finish(report)
+    folder.finish(model, report)
     return _finished(folder, report)
 
 

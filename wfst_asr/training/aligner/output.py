@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
@@ -26,8 +27,8 @@ def write_together(alignments: Iterable[Alignment], form: str, path: Path | None
         sys.stdout.writelines(texts)
     elif (first := next(texts, None)) is not None:
         with atomic_write(path) as file:
-            file.write(first.encode())
-            file.writelines(text.encode() for text in texts)
+            # An id is a file's name, which need not be valid UTF-8.
+            file.writelines(t.encode(errors="backslashreplace") for t in chain([first], texts))
 
 
 def write_textgrids(alignments: Iterable[Alignment], folder: Path) -> None:

@@ -91,7 +91,9 @@ class AlignmentSearch:
                 if (excess[frames:] - excess[:-frames]).max() < _DOUBTFUL_MISMATCH * frames:
                     break
         if not found:
-            raise AlignmentError("the speech ends before the transcript does")
+            raise AlignmentError(
+                "the speech ends before the transcript does, or says something else"
+            )
         return min(found, key=lambda attempt: attempt[0].cost)
 
     def _seconds(self, utterance: Utterance, frames: list[int], duration: float) -> list[float]:
