@@ -102,3 +102,35 @@ def test_a_failure_inside_is_reported():
     assert str(last(3)) == "-0.0"
     with pytest.raises(RuntimeError, match="last failed"):
         last(0)
+
+
+@inline
+def _scaled(x, by=2, plus=0):
+    return x * by + plus
+
+
+@kernel
+def _exercise(table, counts, pair) -> float:
+    a, b, earlier, total = 1, 2, 0, 0
+    for count in counts:
+        a, b = b, a  # Each is read after the other is assigned.
+        earlier, total = total, total + a * count
+        if count > 4:
+            continue
+        for row in range(-1, -len(table) - 1, -1):
+            table[row, count] += _scaled(table[row][-count], plus=b) / 8
+            if table[row, -1] > 3:
+                break
+        if count == 3:
+            found = total
+    table[1, 1:3] = 0.5
+    return min(a, pair[1], 7) + max(earlier, pair[0]) ** 2 + _scaled(found, 0.5) + table[-2, -3]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_kernel_computes_what_python_does(seed):
+    random = np.random.default_rng(seed)
+    table, counts = random.normal(size=(4, 5)), np.append(random.integers(0, 7, 9), 3)
+    expected = table.copy()
+    assert _exercise(table, counts, (5, 1.5)) == _exercise.function(expected, counts, (5, 1.5))
+    np.testing.assert_array_equal(table, expected)

@@ -1,7 +1,7 @@
 """From a Python function to a self-contained LLVM module. Imported only on a cache miss."""
 
 from collections.abc import Callable, Iterator
-from copy import copy
+from functools import reduce
 from itertools import count, islice
 from typing import Any
 
@@ -11,61 +11,21 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 
 from wfst_asr.jit.arguments import DATA_FIELD, FAILED, SHAPE_FIELD
+from wfst_asr.jit.inference import infer, kernel_options
 from wfst_asr.jit.intrinsics import ENTRY, WORD
-
-
-class _PlainLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """Only links. Numba would optimise and assemble each helper, and again within each caller."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _PlainCompiler(Compiler):  # type: ignore[misc]
-    def compile_extra(self, function: Callable[..., Any]) -> Any:
-        codegen = copy(self.state.targetctx.codegen())
-        codegen.set_env = lambda *_: None  # It would write into machine code, and there is none.
-        self.state.library = _PlainLibrary(codegen, function.__qualname__)
-        return super().compile_extra(function)
-
-
-# Without numba's runtime there is no allocation, and so no reference counting in inner loops.
-_OPTIONS = {
-    "_nrt": False,
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "no_cpython_wrapper": True,
-    "pipeline_class": _PlainCompiler,
-}
-
-
-def function_type(function: Callable[..., Any]) -> Any:
-    dispatcher = numba.njit(forceinline=True, **_OPTIONS)(function)
-    _dispatchers.append(dispatcher)  # The type holds only a weak reference.
-    return types.Dispatcher(dispatcher)
-
-
-_dispatchers: list[Any] = []
+from wfst_asr.jit.lowering import Unit
 
 
 def compile_entry(
     function: Callable[..., Any], layout: Any, result: str | None, symbol: str, machine: Any
 ) -> Any:
     """A module whose one export, `symbol`, reads arguments from words and runs the function."""
-    arguments = tuple(_numba_type(layout))
-    body = numba.njit(arguments, forceinline=True, **_OPTIONS)(function).overloads[arguments]
-    module = llvm.parse_assembly(str(_entry(body, result, symbol)))
-    module.link_in(body.library._get_module_for_linking(), preserve=True)
+    with kernel_options():
+        unit = Unit()
+        _define_entry(unit, function, tuple(_numba_type(layout)), result, symbol)
+        module = unit.link()
     for value in [*module.functions, *module.global_variables]:
         if value.name != symbol and not value.is_declaration:
             value.linkage = "internal"
@@ -76,26 +36,18 @@ def compile_entry(
     return module
 
 
-def _entry(body: Any, result: str | None, symbol: str) -> Any:
-    context, signature = body.target_context, body.signature
-    module = context.create_module(symbol)
-    module.data_layout = str(context.target_data)
-    entry = ir.Function(module, ENTRY, symbol)
+def _define_entry(unit: Unit, function: Any, kinds: Any, result: str | None, symbol: str) -> None:
+    entry = ir.Function(unit.module, ENTRY, symbol)
     builder = ir.IRBuilder(entry.append_basic_block())
     words = _words(builder, entry.args[0])
-    values = [_read(context, builder, kind, words) for kind in signature.args]
-    status, answer = context.call_conv.call_function(
-        builder,
-        context.declare_function(module, body.fndesc),
-        signature.return_type,
-        signature.args,
-        values,
-    )
+    values = [_read(unit.context, builder, kind, words) for kind in kinds]
+    failed, answer = unit.call(builder, function, kinds, values)
     if result:
         kind = types.float64 if result == "float" else types.int64
-        answer = builder.bitcast(context.cast(builder, answer, signature.return_type, kind), WORD)
-    builder.ret(builder.select(status.is_error, WORD(FAILED), answer if result else WORD(0)))
-    return module
+        answer = unit.context.cast(builder, answer, infer(function, kinds).result, kind)
+    builder.ret(
+        builder.select(failed, WORD(FAILED), builder.bitcast(answer, WORD) if result else WORD(0))
+    )
 
 
 def _words(builder: Any, first: Any) -> Iterator[Any]:
@@ -137,9 +89,14 @@ def _read(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
     strides = [WORD(context.get_abi_sizeof(element))]
     for size in reversed(shape):
         strides.insert(0, builder.mul(strides[0], size))
-    array = context.make_array(kind)(context, builder)
-    shape, steps = (cgutils.pack_array(builder, part, WORD) for part in (shape, strides[1:]))
-    context.populate_array(
-        array, data=data, shape=shape, strides=steps, itemsize=strides[-1], meminfo=None
-    )
-    return array._getvalue()
+    model = context.data_model_manager[kind]
+    array = model.get_value_type()(None)
+    for name, value in {
+        "nitems": reduce(builder.mul, shape, WORD(1)),
+        "itemsize": strides[-1],
+        "data": data,
+        "shape": cgutils.pack_array(builder, shape, WORD),
+        "strides": cgutils.pack_array(builder, strides[1:], WORD),
+    }.items():
+        array = model.set(builder, array, value, name)
+    return array

@@ -34,12 +34,12 @@ class _Inline:
 
     @cached_property
     def _numba_type_(self) -> Any:
-        from wfst_asr.jit.compiling import function_type
+        from wfst_asr.jit.inference import Helper
 
-        return function_type(self.function)
+        return Helper(self.function)
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self.function(*arguments)
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.function(*arguments, **keywords)
 
     def ingredients(self, seen: set[Any]) -> Iterator[str]:
         """The bytecode, helpers and constants that this function's machine code depends on."""
