@@ -158,7 +158,7 @@ def test_mistakes_exit_with_2(arguments, fault):
 def test_heavy_packages_stay_unimported(arguments, expected, unwanted):
     status, _, errors = run(*arguments, python=["-X", "importtime"])
     imported = {line.rpartition("|")[2].strip() for line in errors.splitlines()}
-    assert (status, imported & {"typer", *unwanted}) == (expected, {"typer"})
+    assert (status, imported & {"click", *unwanted}) == (expected, {"click"})
 
 
 def test_a_closed_pipe_ends_quietly():

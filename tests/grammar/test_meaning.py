@@ -116,7 +116,7 @@ def test_the_command_and_what_it_imports():
         {"slots": {"pin": "44"}, "tags": ["times=2", "digit=4", "pin=@digits"], "value": "44"},
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"numpy", "numba", "pynini", "quickjs", "wfst_asr.grammar.engine"}
     assert run("pin:2", "four").returncode == 1
     assert run("pin:0", "four").returncode == 2

@@ -6,7 +6,7 @@ import random
 from collections import Counter
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from wfst_asr import Grammar
 from wfst_asr.cli import app

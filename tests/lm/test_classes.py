@@ -2,7 +2,7 @@ import json
 import math
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from wfst_asr import Error, Grammar
 from wfst_asr.cli import app

@@ -1,6 +1,6 @@
 import pynini
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from wfst_asr import Error
 from wfst_asr.cli import app

@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
+from click.testing import CliRunner
 from praatio import textgrid
-from typer.testing import CliRunner
 
 from wfst_asr.cli import app
 from wfst_asr.frontend import Audio

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import soundfile
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from wfst_asr import Error, Grammar, Recognizer
 from wfst_asr.cli import app

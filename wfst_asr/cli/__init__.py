@@ -6,10 +6,9 @@ import logging
 import os
 import sys
 
-import typer
-
 from wfst_asr.cli.align import align
 from wfst_asr.cli.check import check
+from wfst_asr.cli.commands import Commands
 from wfst_asr.cli.compile import compile_
 from wfst_asr.cli.decode_kaldi import decode_kaldi
 from wfst_asr.cli.draw import draw
@@ -22,25 +21,24 @@ from wfst_asr.cli.sentences import sentences
 from wfst_asr.cli.train import train
 from wfst_asr.errors import Error
 
-app = typer.Typer(
+app = Commands(
     help="Offline speech recognition with weighted finite-state transducers.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    commands=[
+        recognize,
+        listen,
+        parse,
+        sentences,
+        check,
+        compile_,
+        train,
+        draw,
+        align,
+        score,
+        decode_kaldi,
+        lm,
+    ],
+    context_settings={"show_default": True},
 )
-app.command()(recognize)
-app.command()(listen)
-app.command()(parse)
-app.command()(sentences)
-app.command()(check)
-app.command("compile")(compile_)
-app.command()(train)
-app.command()(draw)
-app.command()(align)
-app.command()(score)
-app.command()(decode_kaldi)
-app.add_typer(lm, name="lm")
 
 
 def main() -> None:

@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from wfst_asr.cli import options
 from wfst_asr.errors import Error, UsageError
@@ -17,28 +17,35 @@ if TYPE_CHECKING:
 _FORMS = ("json", "ctm", "phone-ctm", "textgrid")
 
 
+@click.command()
+@click.argument("source", help="An audio file, or a corpus.")
+@click.argument(
+    "transcript", required=False, help="The audio's text file, if not the .txt beside it."
+)
+@click.option("--text", help="The transcript itself.")
+@click.option("--format", "form", help="json, ctm, phone-ctm or textgrid. --out may imply it.")
+@click.option("--out", "-o", help="A file, or a folder for TextGrids.")
+@options.model_folder
+@options.lexicon_path
+@click.option("--part", default="all", help="Of a divided corpus, such as test.")
+@click.option(
+    "--max-mismatch", default=3.5, help="How badly a transcript may fit; inf accepts any."
+)
+@click.option("--jobs", type=int, help="Processes. The default is one a core.")
+@click.option("--scheduler", help="A Dask scheduler's address.")
+@click.option("--json", expose_value=False, is_flag=True, hidden=True)
 def align(
-    source: Annotated[str, typer.Argument(help="An audio file, or a corpus.")],
-    transcript: Annotated[
-        str | None, typer.Argument(help="The audio's text file, if not the .txt beside it.")
-    ] = None,
-    text: Annotated[str | None, typer.Option(help="The transcript itself.")] = None,
-    form: Annotated[
-        str | None,
-        typer.Option("--format", help="json, ctm, phone-ctm or textgrid. --out may imply it."),
-    ] = None,
-    out: Annotated[
-        str | None, typer.Option("--out", "-o", help="A file, or a folder for TextGrids.")
-    ] = None,
-    model: options.ModelFolder = None,
-    lexicon: options.LexiconPath = None,
-    part: Annotated[str, typer.Option(help="Of a divided corpus, such as test.")] = "all",
-    max_mismatch: Annotated[
-        float, typer.Option(help="How badly a transcript may fit; inf accepts any.")
-    ] = 3.5,
-    jobs: Annotated[int | None, typer.Option(help="Processes. The default is one a core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
-    _json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+    source: str,
+    transcript: str | None,
+    text: str | None,
+    form: str | None,
+    out: str | None,
+    model: Path | None,
+    lexicon: Path | None,
+    part: str,
+    max_mismatch: float,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Print the times of words and phones. Exit with 1 if any recording does not align."""
     from rich.console import Console
@@ -81,7 +88,7 @@ def align(
     if failures:
         heading = f"{len(failures)} of {len(corpus)} did not align:"
         print(heading, *failures, sep="\n", file=sys.stderr)
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def _corpus(source: str, transcript: str | None, text: str | None, part: str) -> "Corpus":

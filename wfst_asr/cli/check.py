@@ -1,32 +1,30 @@
 """`wfst-asr check`: what may go wrong with a grammar."""
 
 import json
+import sys
 from dataclasses import asdict
-from typing import Annotated
+from pathlib import Path
+from typing import Any
 
-import typer
+import click
 
-from wfst_asr.cli.grammar_options import Folders, Lists, Rules, Source, Symbols, load
-from wfst_asr.cli.options import LexiconPath, ModelFolder
+from wfst_asr.cli import grammar_options, options
 
 
-def check(
-    grammar: Source,
-    lexicon: LexiconPath = None,
-    model: ModelFolder = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
-    rule: Rules = None,
-    lists: Lists = None,
-    folder: Folders = None,
-    symbols: Symbols = None,
-) -> None:
+@click.command()
+@grammar_options.source
+@options.lexicon_path
+@options.model_folder
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@grammar_options.details
+def check(lexicon: Path | None, model: Path | None, as_json: bool, **shared: Any) -> None:
     """Report guessed words, unreachable rules and meanings that sound alike.
 
     Exit with 1 if there is a fault.
     """
     from wfst_asr.recognition.checking import check_grammar
 
-    report = check_grammar(load(locals()), lexicon=lexicon, model=model)
+    report = check_grammar(grammar_options.load(shared), lexicon=lexicon, model=model)
     print(json.dumps(asdict(report)) if as_json else report)
     if not report.ok:
-        raise typer.Exit(1)
+        sys.exit(1)

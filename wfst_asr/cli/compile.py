@@ -1,38 +1,33 @@
 """`wfst-asr compile`: build the decoding graph, report its sizes, and save it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from wfst_asr.cli import grammar_options, options
 
 
-def compile_(
-    grammar: options.GrammarName = None,
-    lm: options.LmName = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Save the recognizer in this file.")
-    ] = None,
-    fst_dir: Annotated[
-        Path | None, typer.Option(help="Write each stage here as an OpenFst file with its symbols.")
-    ] = None,
-    rule: grammar_options.Rules = None,
-    lists: grammar_options.Lists = None,
-    folder: grammar_options.Folders = None,
-    symbols: grammar_options.Symbols = None,
-    model: options.ModelFolder = None,
-    lexicon: options.LexiconPath = None,
-    strict: options.Strict = False,
-    lm_weight: options.LmWeight = None,
-    on_the_fly: options.OnTheFly = None,
-    rescore: options.Rescore = None,
-    min_confidence: options.MinConfidence = None,
-    beam: options.Beam = None,
-    max_active: options.MaxActive = None,
-) -> None:
+@click.command("compile")
+@options.grammar_name
+@options.lm_name
+@click.option("--output", "-o", type=Path, help="Save the recognizer in this file.")
+@click.option(
+    "--fst-dir", type=Path, help="Write each stage here as an OpenFst file with its symbols."
+)
+@grammar_options.details
+@options.model_folder
+@options.lexicon_path
+@options.strict
+@options.lm_weight
+@options.on_the_fly
+@options.rescore
+@options.min_confidence
+@options.beam
+@options.max_active
+def compile_(output: Path | None, fst_dir: Path | None, **shared: Any) -> None:
     """Compose H, C, L and G, and print the size of each stage."""
-    recognizer = options.make_recognizer(locals(), keep_stages=True)
+    recognizer = options.make_recognizer(shared, keep_stages=True)
     if output is not None:
         recognizer.save(output)
     print(f"{'stage':<6}{'states':>12}{'arcs':>12}")

@@ -4,34 +4,39 @@ import json
 import sys
 from collections import deque
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from wfst_asr.errors import Error, FileError, UsageError
 
 
+@click.command()
+@click.argument("features", help="An archive or scp list; - is standard input.")
+@click.option("--model", required=True, help="A GMM model: final.mdl.")
+@click.option("--graph", required=True, help="HCLG.fst.")
+@click.option("--words", help="words.txt, if it is not beside the graph.")
+@click.option("--phones", help="phones.txt, for word times, if it is not beside the graph.")
+@click.option("--acoustic-scale", default=0.1, help="As in Kaldi.")
+@click.option("--beam", default=16.0, help="As in Kaldi: in scaled costs.")
+@click.option("--max-active", type=int, help="The most tokens in a frame.")
+@click.option("--frame-shift", default=0.01, help="Seconds from frame to frame.")
+@click.option("--likelihoods", is_flag=True, help="FEATURES holds each pdf's log likelihoods.")
+@click.option("--json", "as_json", is_flag=True, help="Add word times and costs.")
+@click.option("--jobs", type=int, help="Threads. The default is one a core.")
 def decode_kaldi(
-    features: Annotated[
-        str, typer.Argument(help="An archive or scp list; - is standard input.", metavar="FEATURES")
-    ],
-    model: Annotated[str, typer.Option(help="A GMM model: final.mdl.")],
-    graph: Annotated[str, typer.Option(help="HCLG.fst.")],
-    words: Annotated[
-        str | None, typer.Option(help="words.txt, if it is not beside the graph.")
-    ] = None,
-    phones: Annotated[
-        str | None, typer.Option(help="phones.txt, for word times, if it is not beside the graph.")
-    ] = None,
-    acoustic_scale: Annotated[float, typer.Option(help="As in Kaldi.")] = 0.1,
-    beam: Annotated[float, typer.Option(help="As in Kaldi: in scaled costs.")] = 16.0,
-    max_active: Annotated[int | None, typer.Option(help="The most tokens in a frame.")] = None,
-    frame_shift: Annotated[float, typer.Option(help="Seconds from frame to frame.")] = 0.01,
-    likelihoods: Annotated[
-        bool, typer.Option("--likelihoods", help="FEATURES holds each pdf's log likelihoods.")
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Add word times and costs.")] = False,
-    jobs: Annotated[int | None, typer.Option(help="Threads. The default is one a core.")] = None,
+    features: str,
+    model: str,
+    graph: str,
+    words: str | None,
+    phones: str | None,
+    acoustic_scale: float,
+    beam: float,
+    max_active: int | None,
+    frame_shift: float,
+    likelihoods: bool,
+    as_json: bool,
+    jobs: int | None,
 ) -> None:
     """Decode Kaldi features with a Kaldi model and graph. Exit with 1 if any finds no path."""
     from wfst_asr.recognition.batch import in_threads
@@ -66,4 +71,4 @@ def decode_kaldi(
         completed.append(result.complete)
     if not completed:
         raise FileError("there are no features in this file", features)
-    raise typer.Exit(0 if all(completed) else 1)
+    sys.exit(0 if all(completed) else 1)

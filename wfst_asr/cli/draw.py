@@ -2,9 +2,9 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from wfst_asr.cli import grammar_options, options
 from wfst_asr.errors import Error, UsageError
@@ -14,38 +14,41 @@ _OF_AUDIO = ("lattice", "spectrogram")
 _SUBJECTS = ("grammar", *_STAGES, *_OF_AUDIO)
 
 
+@click.command()
+@click.argument(
+    "what", default="grammar", help=f"One of {', '.join(_SUBJECTS)}. [default: grammar]"
+)
+@click.argument("audio", type=Path, required=False, help="For a lattice or a spectrogram.")
+@options.grammar_name
+@options.lm_name
+@options.saved_path
+@click.option(
+    "--output",
+    "-o",
+    type=Path,
+    help="A .svg, .png, .pdf or .dot file, or a lattice's .fst; else DOT is printed.",
+)
+@click.option("--states", type=int, help="Draw only so many states, nearest the start.")
+@click.option("--costs/--no-costs", default=True, help="Whether labels carry costs.")
+@click.option(
+    "--lattice-beam", type=float, help="Draw paths up to this cost; by default 20 sentences."
+)
+@grammar_options.details
+@options.model_folder
+@options.lexicon_path
+@options.strict
+@options.lm_weight
 def draw(
-    what: Annotated[str, typer.Argument(help=f"One of {', '.join(_SUBJECTS)}.")] = "grammar",
-    audio: Annotated[Path | None, typer.Argument(help="For a lattice or a spectrogram.")] = None,
-    grammar: options.GrammarName = None,
-    lm: options.LmName = None,
-    graph: options.SavedPath = None,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            help="A .svg, .png, .pdf or .dot file, or a lattice's .fst; else DOT is printed.",
-        ),
-    ] = None,
-    states: Annotated[
-        int | None, typer.Option(help="Draw only so many states, nearest the start.")
-    ] = None,
-    costs: Annotated[bool, typer.Option(help="Whether labels carry costs.")] = True,
-    lattice_beam: Annotated[
-        float | None, typer.Option(help="Draw paths up to this cost; by default 20 sentences.")
-    ] = None,
-    rule: grammar_options.Rules = None,
-    lists: grammar_options.Lists = None,
-    folder: grammar_options.Folders = None,
-    symbols: grammar_options.Symbols = None,
-    model: options.ModelFolder = None,
-    lexicon: options.LexiconPath = None,
-    strict: options.Strict = False,
-    lm_weight: options.LmWeight = None,
+    what: str,
+    audio: Path | None,
+    output: Path | None,
+    states: int | None,
+    costs: bool,
+    lattice_beam: float | None,
+    **shared: Any,
 ) -> None:
     """Draw a grammar, a stage of its graph, a lattice, or a spectrogram with words and phones."""
-    arguments = dict(locals())
+    grammar, lm, graph = shared["grammar"], shared["lm"], shared["graph"]
     subject = {name.lower(): name for name in _SUBJECTS}.get(what.lower())
     if subject is None:
         raise UsageError(f"cannot draw {what!r}; choose from {', '.join(_SUBJECTS)}")
@@ -66,12 +69,12 @@ def draw(
 
     def recognizer() -> Recognizer:
         # Nothing is rejected: a doubtful path is just what one wants to look at.
-        return options.make_recognizer(arguments, keep_stages=subject in _STAGES, min_confidence=0)
+        return options.make_recognizer(shared, keep_stages=subject in _STAGES, min_confidence=0)
 
     machine: Any
     if audio is None:
         is_stage = subject in _STAGES
-        machine = recognizer().stages[subject] if is_stage else grammar_options.load(arguments)
+        machine = recognizer().stages[subject] if is_stage else grammar_options.load(shared)
     elif subject == "lattice":
         machine = recognizer().lattice(audio)
         if machine is None:

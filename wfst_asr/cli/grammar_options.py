@@ -1,49 +1,53 @@
 """The options that say which grammar to load."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from wfst_asr.cli.lists import named, read_values
 
 if TYPE_CHECKING:
     from wfst_asr.grammar import Grammar
 
-Source = Annotated[
-    str,
-    typer.Option(
-        "--grammar", "-g", help="A JSGF, SRGS, FSG or OpenFst file, or a built-in such as pin:4."
-    ),
-]
-Rules = Annotated[
-    list[str] | None, typer.Option("--rule", help="Activate only this rule. May be repeated.")
-]
-Folders = Annotated[
-    list[Path] | None,
-    typer.Option("--folder", help="Another folder that references may lead into. May be repeated."),
-]
-Symbols = Annotated[Path | None, typer.Option(help="The symbol table of an OpenFst file.")]
-Lists = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--list",
-        metavar="RULE=FILE",
-        help="Fill a rule from a file of phrases, one a line. May be repeated.",
-    ),
-]
+source = click.option(
+    "--grammar",
+    "-g",
+    required=True,
+    help="A JSGF, SRGS, FSG or OpenFst file, or a built-in such as pin:4.",
+)
+_rules = click.option("--rule", multiple=True, help="Activate only this rule. May be repeated.")
+_folders = click.option(
+    "--folder",
+    type=Path,
+    multiple=True,
+    help="Another folder that references may lead into. May be repeated.",
+)
+_symbols = click.option("--symbols", type=Path, help="The symbol table of an OpenFst file.")
+_lists = click.option(
+    "--list",
+    "lists",
+    multiple=True,
+    metavar="RULE=FILE",
+    help="Fill a rule from a file of phrases, one a line. May be repeated.",
+)
+
+
+def details(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that go with --grammar."""
+    return _rules(_lists(_folders(_symbols(command))))
 
 
 def load(arguments: Mapping[str, Any]) -> "Grammar":
-    """From a command's `locals()`, of which it takes the options above."""
+    """From a command's arguments, of which it takes the options above."""
     from wfst_asr.grammar import Grammar
 
     files = named(arguments["lists"], "--list contacts=names.txt")
     return Grammar.load(
         arguments["grammar"],
-        rule=arguments["rule"],
+        rule=arguments["rule"] or None,
         lists={rule: read_values(path) for rule, path in files.items()},
-        folders=arguments["folder"] or (),
+        folders=arguments["folder"],
         symbols=arguments["symbols"],
     )

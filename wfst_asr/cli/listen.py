@@ -8,9 +8,9 @@ import stat
 import sys
 from collections.abc import Generator
 from contextlib import closing, suppress
-from typing import Annotated, cast
+from typing import Any, cast
 
-import typer
+import click
 
 from wfst_asr.cli import grammar_options, options
 from wfst_asr.cli.interrupts import uninterrupted
@@ -20,39 +20,40 @@ from wfst_asr.errors import AudioError, MissingDependencyError
 _CLEAR_LINE = "\r\x1b[K"
 
 
+@click.command()
+@click.argument("source", required=False, help="- to read standard input, as is done for any pipe.")
+@options.grammar_name
+@options.lm_name
+@options.saved_path
+@options.json
+@click.option(
+    "--rate", "--sample-rate", type=int, help="Of a pipe, 16000; of a microphone, its own."
+)
+@click.option("--device", help="The microphone's name or number.")
+@options.end_silence
+@grammar_options.details
+@options.model_folder
+@options.lexicon_path
+@options.strict
+@options.lm_weight
+@options.on_the_fly
+@options.rescore
+@options.min_confidence
+@options.alternatives
+@options.beam
+@options.max_active
 def listen(
-    source: Annotated[
-        str | None, typer.Argument(help="- to read standard input, as is done for any pipe.")
-    ] = None,
-    grammar: options.GrammarName = None,
-    lm: options.LmName = None,
-    graph: options.SavedPath = None,
-    as_json: options.Json = False,
-    rate: Annotated[
-        int | None,
-        typer.Option("--rate", "--sample-rate", help="Of a pipe, 16000; of a microphone, its own."),
-    ] = None,
-    device: Annotated[str | None, typer.Option(help="The microphone's name or number.")] = None,
-    end_silence: options.EndSilence = None,
-    rule: grammar_options.Rules = None,
-    lists: grammar_options.Lists = None,
-    folder: grammar_options.Folders = None,
-    symbols: grammar_options.Symbols = None,
-    model: options.ModelFolder = None,
-    lexicon: options.LexiconPath = None,
-    strict: options.Strict = False,
-    lm_weight: options.LmWeight = None,
-    on_the_fly: options.OnTheFly = None,
-    rescore: options.Rescore = None,
-    min_confidence: options.MinConfidence = None,
-    alternatives: options.Alternatives = None,
-    beam: options.Beam = None,
-    max_active: options.MaxActive = None,
+    source: str | None,
+    as_json: bool,
+    rate: int | None,
+    device: str | None,
+    end_silence: float | None,
+    **shared: Any,
 ) -> None:
     """Recognize a microphone, or 16-bit mono PCM from a pipe. Ctrl-C ends it."""
     if source not in (None, "-"):
-        raise typer.BadParameter("for a file, use: wfst-asr recognize --split")
-    recognizer = options.make_recognizer(locals())
+        raise click.BadParameter("for a file, use: wfst-asr recognize --split")
+    recognizer = options.make_recognizer(shared)
     if source == "-" or (device is None and _is_piped()):
         chunks, rate = _pipe(), 16000 if rate is None else rate
     else:

@@ -3,9 +3,9 @@
 from wfst_asr.errors import FileError, UsageError
 
 
-def named(options: list[str] | None, example: str) -> dict[str, str]:
+def named(options: tuple[str, ...], example: str) -> dict[str, str]:
     sources: dict[str, str] = {}
-    for option in options or ():
+    for option in options:
         name, _, source = option.partition("=")
         name = name.strip("<>")
         if not (name and source) or name in sources:

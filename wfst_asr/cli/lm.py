@@ -6,73 +6,76 @@ import math
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
+from wfst_asr.cli.commands import Commands
 from wfst_asr.cli.lists import named, read_weights
 from wfst_asr.errors import UsageError
 
 if TYPE_CHECKING:
     from wfst_asr.lm import LanguageModel
 
-lm = typer.Typer(
-    help="Train, measure and change n-gram language models.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
+lm = Commands("lm", help="Train, measure and change n-gram language models.")
 
-Model = Annotated[str, typer.Argument(help="en-us, or an ARPA, Sphinx .lm.bin or .ngram file.")]
-Texts = Annotated[
-    list[Path],
-    typer.Argument(
-        help="Text files, folders or tar archives, plain or compressed.", metavar="TEXT"
-    ),
-]
-Out = Annotated[
-    Path,
-    typer.Option(
-        "--out", "-o", help="ARPA (add .gz, .bz2 or .xz to compress it), or a .ngram file."
-    ),
-]
-Normalize = Annotated[
-    bool,
-    typer.Option("--normalize/--raw", help="Raw: each line is a sentence, and punctuation stays."),
-]
-Wrapped = Annotated[
-    bool | None,
-    typer.Option(
-        "--wrapped/--lines",
-        help="Whether sentences run on across lines. By default, each file's punctuation decides.",
-    ),
-]
-Classes = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--class",
-        metavar="NAME=SOURCE",
-        help="What <NAME> stands for: a .txt or .tsv file of phrases, or a grammar. Repeatable.",
-    ),
-]
+model_argument = click.argument("model", help="en-us, or an ARPA, Sphinx .lm.bin or .ngram file.")
+texts_argument = click.argument(
+    "texts",
+    type=Path,
+    nargs=-1,
+    required=True,
+    metavar="TEXT...",
+    help="Text files, folders or tar archives, plain or compressed.",
+)
+out_option = click.option(
+    "--out",
+    "-o",
+    type=Path,
+    required=True,
+    help="ARPA (add .gz, .bz2 or .xz to compress it), or a .ngram file.",
+)
+normalize_option = click.option(
+    "--normalize/--raw", default=True, help="Raw: each line is a sentence, and punctuation stays."
+)
+wrapped_option = click.option(
+    "--wrapped/--lines",
+    default=None,
+    help="Whether sentences run on across lines. By default, each file's punctuation decides.",
+)
+classes_option = click.option(
+    "--class",
+    "classes",
+    multiple=True,
+    metavar="NAME=SOURCE",
+    help="What <NAME> stands for: a .txt or .tsv file of phrases, or a grammar. Repeatable.",
+)
 
 
 @lm.command()
+@texts_argument
+@out_option
+@click.option("--order", default=3, help="The length of the longest n-grams.")
+@click.option(
+    "--smoothing", default="kneser-ney", help="kneser-ney, witten-bell or jelinek-mercer."
+)
+@click.option("--max-words", type=int, help="Keep the most frequent words; others become <unk>.")
+@click.option(
+    "--vocabulary", type=Path, help="A file whose lines each start with a word of the model."
+)
+@classes_option
+@normalize_option
+@wrapped_option
 def train(
-    texts: Texts,
-    out: Out,
-    order: Annotated[int, typer.Option(help="The length of the longest n-grams.")] = 3,
-    smoothing: Annotated[
-        str, typer.Option(help="kneser-ney, witten-bell or jelinek-mercer.")
-    ] = "kneser-ney",
-    max_words: Annotated[
-        int | None, typer.Option(help="Keep the most frequent words; others become <unk>.")
-    ] = None,
-    vocabulary: Annotated[
-        Path | None, typer.Option(help="A file whose lines each start with a word of the model.")
-    ] = None,
-    classes: Classes = None,
-    normalize: Normalize = True,
-    wrapped: Wrapped = None,
+    texts: tuple[Path, ...],
+    out: Path,
+    order: int,
+    smoothing: str,
+    max_words: int | None,
+    vocabulary: Path | None,
+    classes: tuple[str, ...],
+    normalize: bool,
+    wrapped: bool | None,
 ) -> None:
     """Estimate a model from text."""
     from wfst_asr.lm import LanguageModel
@@ -102,12 +105,13 @@ def train(
 
 
 @lm.command()
+@model_argument
+@texts_argument
+@normalize_option
+@wrapped_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def perplexity(
-    model: Model,
-    texts: Texts,
-    normalize: Normalize = True,
-    wrapped: Wrapped = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    model: str, texts: tuple[Path, ...], normalize: bool, wrapped: bool | None, as_json: bool
 ) -> None:
     """Measure how well a model predicts text."""
     found = _load(model).perplexity(texts, normalize=normalize, wrapped=wrapped)
@@ -122,14 +126,13 @@ def perplexity(
 
 
 @lm.command()
-def prune(
-    model: Model,
-    out: Out,
-    threshold: Annotated[
-        float | None, typer.Option(help="The least relative gain in perplexity, such as 1e-7.")
-    ] = None,
-    max_ngrams: Annotated[int | None, typer.Option(help="The most n-grams to keep.")] = None,
-) -> None:
+@model_argument
+@out_option
+@click.option(
+    "--threshold", type=float, help="The least relative gain in perplexity, such as 1e-7."
+)
+@click.option("--max-ngrams", type=int, help="The most n-grams to keep.")
+def prune(model: str, out: Path, threshold: float | None, max_ngrams: int | None) -> None:
     """Drop the n-grams that matter least, by relative entropy."""
     if threshold is None and max_ngrams is None:
         raise UsageError("say how far to prune, with --threshold or --max-ngrams")
@@ -137,18 +140,20 @@ def prune(
 
 
 @lm.command()
-def mix(
-    first: Model,
-    second: Model,
-    out: Out,
-    weight: Annotated[float, typer.Option(help="The share of the second model.")] = 0.5,
-) -> None:
+@click.argument("first", help="en-us, or an ARPA, Sphinx .lm.bin or .ngram file.")
+@click.argument("second", help="en-us, or an ARPA, Sphinx .lm.bin or .ngram file.")
+@out_option
+@click.option("--weight", default=0.5, help="The share of the second model.")
+def mix(first: str, second: str, out: Path, weight: float) -> None:
     """Interpolate two models."""
     _save(_load(first).mixed(_load(second), weight), out)
 
 
 @lm.command()
-def convert(model: Model, out: Out, classes: Classes = None) -> None:
+@model_argument
+@out_option
+@classes_option
+def convert(model: str, out: Path, classes: tuple[str, ...]) -> None:
     """Write a model in another format, or with other members in its classes."""
     _save(_load(model).with_classes(_members(classes)), out)
 
@@ -165,7 +170,7 @@ def _save(model: "LanguageModel", out: Path) -> None:
     print(f"wrote {out}: {sizes}", file=sys.stderr)
 
 
-def _members(options: list[str] | None) -> dict[str, Any]:
+def _members(options: tuple[str, ...]) -> dict[str, Any]:
     from wfst_asr.grammar import Grammar
 
     return {

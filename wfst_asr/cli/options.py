@@ -5,9 +5,9 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
+import click
 
 from wfst_asr.cli import grammar_options
 from wfst_asr.errors import UsageError
@@ -17,26 +17,29 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-GrammarName = Annotated[
-    str | None, Option("--grammar", "-g", help="A grammar file, or a built-in such as pin:4.")
-]
-LmName = Annotated[str | None, Option("--lm", help="An n-gram model's file, or en-us.")]
-SavedPath = Annotated[Path | None, Option("--graph", help="A recognizer saved by compile -o.")]
-OnTheFly = Annotated[
-    bool | None,
-    Option("--on-the-fly/--static", help="When the LM is composed; by default by its size."),
-]
-Rescore = Annotated[str | None, Option(help="A larger LM that chooses within the lattice.")]
-ModelFolder = Annotated[Path | None, Option(help="A model folder; by default US English.")]
-LexiconPath = Annotated[Path | None, Option(help="Pronunciations laid over the model's.")]
-Strict = Annotated[bool, Option("--strict", help="Refuse unknown words instead of guessing.")]
-LmWeight = Annotated[float | None, Option(help="How much the grammar's or LM's costs count.")]
-MinConfidence = Annotated[float | None, Option(help="Reject below this; 0 rejects nothing.")]
-Alternatives = Annotated[int | None, Option(help="How many sentences a result lists.")]
-Beam = Annotated[float | None, Option(help="Wider is slower and loses fewer paths.")]
-MaxActive = Annotated[int | None, Option(help="The most tokens that survive a frame.")]
-EndSilence = Annotated[float | None, Option(help="Seconds of silence that end a sentence.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+grammar_name = click.option("--grammar", "-g", help="A grammar file, or a built-in such as pin:4.")
+lm_name = click.option("--lm", help="An n-gram model's file, or en-us.")
+saved_path = click.option("--graph", type=Path, help="A recognizer saved by compile -o.")
+on_the_fly = click.option(
+    "--on-the-fly/--static", default=None, help="When the LM is composed; by default by its size."
+)
+rescore = click.option("--rescore", help="A larger LM that chooses within the lattice.")
+model_folder = click.option("--model", type=Path, help="A model folder; by default US English.")
+lexicon_path = click.option("--lexicon", type=Path, help="Pronunciations laid over the model's.")
+strict = click.option("--strict", is_flag=True, help="Refuse unknown words instead of guessing.")
+lm_weight = click.option(
+    "--lm-weight", type=float, help="How much the grammar's or LM's costs count."
+)
+min_confidence = click.option(
+    "--min-confidence", type=float, help="Reject below this; 0 rejects nothing."
+)
+alternatives = click.option("--alternatives", type=int, help="How many sentences a result lists.")
+beam = click.option("--beam", type=float, help="Wider is slower and loses fewer paths.")
+max_active = click.option("--max-active", type=int, help="The most tokens that survive a frame.")
+end_silence = click.option(
+    "--end-silence", type=float, help="Seconds of silence that end a sentence."
+)
+json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 _SETTINGS = {"min_confidence", "alternatives", "beam", "max_active"}
 _COMPILING = {"model", "lexicon", "strict", "lm_weight", "on_the_fly", "keep_stages"}
@@ -45,8 +48,8 @@ _LISTED = 20
 
 
 def make_recognizer(arguments: Mapping[str, Any], **fixed: Any) -> Recognizer:
-    """From a command's `locals()`, of which it takes the options above, and `fixed` ones."""
-    given = {k: v for k, v in {**arguments, **fixed}.items() if v is not None}
+    """From a command's arguments, of which it takes the options above, and `fixed` ones."""
+    given = {k: v for k, v in {**arguments, **fixed}.items() if v not in (None, ())}
     if sum(name in given for name in ("grammar", "lm", "graph")) != 1:
         raise UsageError("say what to listen for with exactly one of --grammar, --lm and --graph")
     for source, names in _GO_WITH.items():

@@ -2,31 +2,26 @@
 
 import json
 import sys
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from wfst_asr.cli.grammar_options import Folders, Lists, Rules, Source, Symbols, load
+from wfst_asr.cli import grammar_options
 
 
-def parse(
-    text: Annotated[list[str], typer.Argument(help="The sentence, or keys.", metavar="TEXT")],
-    grammar: Source,
-    rule: Rules = None,
-    lists: Lists = None,
-    folder: Folders = None,
-    symbols: Symbols = None,
-    tree: Annotated[
-        bool, typer.Option("--tree", help="Print the logical parse of SRGS instead.")
-    ] = False,
-    _json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
-) -> None:
+@click.command()
+@click.argument("text", nargs=-1, required=True, help="The sentence, or keys.")
+@grammar_options.source
+@grammar_options.details
+@click.option("--tree", is_flag=True, help="Print the logical parse of SRGS instead.")
+@click.option("--json", expose_value=False, is_flag=True, hidden=True)
+def parse(text: tuple[str, ...], tree: bool, **shared: Any) -> None:
     """Print the slots, tags and value of typed text as JSON. Exit with 1 if it does not match."""
-    loaded, sentence = load(locals()), " ".join(text)
+    loaded, sentence = grammar_options.load(shared), " ".join(text)
     match = loaded.parse(sentence)
     if match is None:
         print(f"no match: {loaded.explain(sentence)}", file=sys.stderr)
-        raise typer.Exit(1)
+        sys.exit(1)
     if tree:
         print(match.logical_parse)
     else:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import typer
+import click
 
 from wfst_asr.cli import grammar_options, options
 from wfst_asr.cli.interrupts import ending_at_once
@@ -19,44 +19,42 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 
+@click.command()
+@click.argument("audio", nargs=-1, required=True, help="Audio files; - is standard input.")
+@options.grammar_name
+@options.lm_name
+@options.saved_path
+@options.json
+@click.option("--split", is_flag=True, help="Divide each recording into utterances at its pauses.")
+@options.end_silence
+@click.option(
+    "--rate", "--sample-rate", type=int, help="Read headerless 16-bit mono PCM at this rate."
+)
+@click.option("--jobs", type=int, help="Threads; by default one a core.")
+@click.option("--scheduler", help="Work on this Dask cluster.", metavar="ADDRESS")
+@click.option("--adapt", is_flag=True, help="The files have one speaker: fit the model first.")
+@grammar_options.details
+@options.model_folder
+@options.lexicon_path
+@options.strict
+@options.lm_weight
+@options.on_the_fly
+@options.rescore
+@options.min_confidence
+@options.alternatives
+@options.beam
+@options.max_active
 @ending_at_once()
 def recognize(
-    audio: Annotated[list[str], typer.Argument(help="Audio files; - is standard input.")],
-    grammar: options.GrammarName = None,
-    lm: options.LmName = None,
-    graph: options.SavedPath = None,
-    as_json: options.Json = False,
-    split: Annotated[
-        bool, typer.Option("--split", help="Divide each recording into utterances at its pauses.")
-    ] = False,
-    end_silence: options.EndSilence = None,
-    rate: Annotated[
-        int | None,
-        typer.Option(
-            "--rate", "--sample-rate", help="Read headerless 16-bit mono PCM at this rate."
-        ),
-    ] = None,
-    jobs: Annotated[int | None, typer.Option(help="Threads; by default one a core.")] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(help="Work on this Dask cluster.", metavar="ADDRESS")
-    ] = None,
-    adapt: Annotated[
-        bool, typer.Option("--adapt", help="The files have one speaker: fit the model first.")
-    ] = False,
-    rule: grammar_options.Rules = None,
-    lists: grammar_options.Lists = None,
-    folder: grammar_options.Folders = None,
-    symbols: grammar_options.Symbols = None,
-    model: options.ModelFolder = None,
-    lexicon: options.LexiconPath = None,
-    strict: options.Strict = False,
-    lm_weight: options.LmWeight = None,
-    on_the_fly: options.OnTheFly = None,
-    rescore: options.Rescore = None,
-    min_confidence: options.MinConfidence = None,
-    alternatives: options.Alternatives = None,
-    beam: options.Beam = None,
-    max_active: options.MaxActive = None,
+    audio: tuple[str, ...],
+    as_json: bool,
+    split: bool,
+    end_silence: float | None,
+    rate: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    adapt: bool,
+    **shared: Any,
 ) -> None:
     """Recognize recordings. A bad file is reported, the others go on, and the exit status is 2."""
     if (scheduler or adapt) and (rate is not None or "-" in audio):
@@ -67,7 +65,7 @@ def recognize(
         raise UsageError("- stands for one recording on a pipe; for a microphone, use listen")
     if end_silence is not None and not split:
         raise UsageError("--end-silence goes with --split")
-    recognizer = options.make_recognizer(locals())
+    recognizer = options.make_recognizer(shared)
     from wfst_asr.frontend import read_audio
     from wfst_asr.recognition.batch import in_threads
     from wfst_asr.storage import read_bytes
@@ -100,7 +98,7 @@ def recognize(
         else:
             for result in outcome:
                 print(format_result(result, as_json, name, len(audio) > 1, split), flush=True)
-    raise typer.Exit(2 if failed else 0)
+    sys.exit(2 if failed else 0)
 
 
 def _with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:

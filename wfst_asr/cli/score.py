@@ -2,32 +2,34 @@
 
 import json
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 
+@click.command()
+@click.argument("references", help="A corpus, or a file of transcripts.")
+@click.argument("hypotheses", help="Kaldi text, trn, CTM, or the output of recognize --json.")
+@click.option(
+    "--same",
+    multiple=True,
+    help="Words that count as one, as in o=oh. May be repeated.",
+    metavar="A=B",
+)
+@click.option("--part", help="Of a divided corpus. The default is the hypotheses' own.")
+@click.option("--alignments", "-a", is_flag=True, help="Show each sentence that has errors.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def score(
-    references: Annotated[str, typer.Argument(help="A corpus, or a file of transcripts.")],
-    hypotheses: Annotated[
-        str, typer.Argument(help="Kaldi text, trn, CTM, or the output of recognize --json.")
-    ],
-    same: Annotated[
-        list[str] | None,
-        typer.Option(help="Words that count as one, as in o=oh. May be repeated.", metavar="A=B"),
-    ] = None,
-    part: Annotated[
-        str | None, typer.Option(help="Of a divided corpus. The default is the hypotheses' own.")
-    ] = None,
-    alignments: Annotated[
-        bool, typer.Option("--alignments", "-a", help="Show each sentence that has errors.")
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    references: str,
+    hypotheses: str,
+    same: tuple[str, ...],
+    part: str | None,
+    alignments: bool,
+    as_json: bool,
 ) -> None:
     """Print word and sentence error rates, with a confidence interval."""
     from wfst_asr.training.transcripts import score_files
 
-    groups = [group.replace(",", "=").split("=") for group in same or ()]
+    groups = [group.replace(",", "=").split("=") for group in same]
     result = score_files(references, hypotheses, part=part, same=groups)
     if missing := result.missing:
         names = ", ".join(missing[:10]) + ", ..." * (len(missing) > 10)

@@ -3,30 +3,23 @@
 import json
 import sys
 from itertools import islice
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from wfst_asr.cli.grammar_options import Folders, Lists, Rules, Source, Symbols, load
+from wfst_asr.cli import grammar_options
 
 
-def sentences(
-    grammar: Source,
-    count: Annotated[
-        int, typer.Option("--count", "-n", min=1, max=10**9, help="How many, at most.")
-    ] = 20,
-    sample: Annotated[
-        bool, typer.Option("--sample", help="Draw them at random, by the grammar's weights.")
-    ] = False,
-    seed: Annotated[int | None, typer.Option(help="Draw the same sample each time.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Add each one's meaning.")] = False,
-    rule: Rules = None,
-    lists: Lists = None,
-    folder: Folders = None,
-    symbols: Symbols = None,
-) -> None:
+@click.command()
+@grammar_options.source
+@click.option("--count", "-n", type=click.IntRange(1, 10**9), default=20, help="How many, at most.")
+@click.option("--sample", is_flag=True, help="Draw them at random, by the grammar's weights.")
+@click.option("--seed", type=int, help="Draw the same sample each time.")
+@click.option("--json", "as_json", is_flag=True, help="Add each one's meaning.")
+@grammar_options.details
+def sentences(count: int, sample: bool, seed: int | None, as_json: bool, **shared: Any) -> None:
     """List a grammar's sentences, the shortest first, or sample them."""
-    loaded = load(locals())
+    loaded = grammar_options.load(shared)
     random = sample or seed is not None
     texts = iter(loaded.sample(count, seed=seed)) if random else loaded.sentences()
     for text in islice(texts, count):

@@ -3,9 +3,9 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from wfst_asr.errors import MissingDependencyError, UsageError
 
@@ -15,60 +15,73 @@ if TYPE_CHECKING:
 _MAX_LISTED = 20
 
 
+@click.command()
+@click.option("--out", "-o", type=Path, required=True, help="The model folder to write or resume.")
+@click.argument(
+    "path", type=Path, required=False, metavar="[CORPUS]", help="A corpus folder or manifest."
+)
+@click.option("--corpus", type=Path, help="The same as CORPUS.")
+@click.option("--lexicon", type=Path, help="[default: the corpus's own, or else English]")
+@click.option(
+    "--units", help="triphones (default), phones, graphemes, words, demisyllables or auto."
+)
+@click.option("--algorithm", help="viterbi (default) or baum-welch.")
+@click.option("--covariance", help="diagonal (default) or full.")
+@click.option("--states", type=int, help="At most so many tied states.")
+@click.option("--gaussians", type=int, help="At most so many Gaussians.")
+@click.option("--lda/--no-lda", default=None, help="The stage of LDA and MLLT.")
+@click.option("--speaker-adaptive/--no-speaker-adaptive", default=None, help="The stage of fMLLR.")
+@click.option(
+    "--shape",
+    multiple=True,
+    help="The HMM of each 'phone', of 'silence' or of one unit. May be repeated.",
+    metavar="NAME=STATES[,SKIPS[,BACK]]",
+)
+@click.option("--min-examples", type=int, help="Of an automatic unit or a demisyllable.")
+@click.option("--iterations", type=int, help="Of each stage.")
+@click.option("--mmi-iterations", type=int, help="[default: a few, for up to 1,000 words]")
+@click.option("--beam", type=float, help="For alignment.")
+@click.option("--seed", type=int, help="For splitting Gaussians.")
+@click.option("--adapt", help="Adapt this model folder, or en-us, by MAP.", metavar="MODEL")
+@click.option(
+    "--prior-weight", type=float, help="With --adapt: the old Gaussians' weight, in frames."
+)
+@click.option("--test", type=Path, help="Score on this corpus. [default: the corpus's test part]")
+@click.option("--lm", help="For scoring. [default: the corpus's]")
+@click.option("--grammar", help="For scoring, in place of --lm.")
+@click.option("--jobs", type=int, help="Processes. [default: one a core]")
+@click.option("--scheduler", help="Work on this Dask cluster.", metavar="ADDRESS")
+@click.option("--keep-stages", is_flag=True, help="Save each stage.")
+@click.option("--overwrite", is_flag=True, help="Replace an earlier run.")
+@click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON.")
 def train(
-    out: Annotated[Path, typer.Option("--out", "-o", help="The model folder to write or resume.")],
-    path: Annotated[
-        Path | None, typer.Argument(help="A corpus folder or manifest.", metavar="CORPUS")
-    ] = None,
-    corpus: Annotated[Path | None, typer.Option(help="The same as CORPUS.")] = None,
-    lexicon: Annotated[
-        Path | None, typer.Option(help="[default: the corpus's own, or else English]")
-    ] = None,
-    units: Annotated[
-        str | None,
-        typer.Option(help="triphones (default), phones, graphemes, words, demisyllables or auto."),
-    ] = None,
-    algorithm: Annotated[str | None, typer.Option(help="viterbi (default) or baum-welch.")] = None,
-    covariance: Annotated[str | None, typer.Option(help="diagonal (default) or full.")] = None,
-    states: Annotated[int | None, typer.Option(help="At most so many tied states.")] = None,
-    gaussians: Annotated[int | None, typer.Option(help="At most so many Gaussians.")] = None,
-    lda: Annotated[bool | None, typer.Option(help="The stage of LDA and MLLT.")] = None,
-    speaker_adaptive: Annotated[bool | None, typer.Option(help="The stage of fMLLR.")] = None,
-    shape: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="The HMM of each 'phone', of 'silence' or of one unit. May be repeated.",
-            metavar="NAME=STATES[,SKIPS[,BACK]]",
-        ),
-    ] = None,
-    min_examples: Annotated[
-        int | None, typer.Option(help="Of an automatic unit or a demisyllable.")
-    ] = None,
-    iterations: Annotated[int | None, typer.Option(help="Of each stage.")] = None,
-    mmi_iterations: Annotated[
-        int | None, typer.Option(help="[default: a few, for up to 1,000 words]")
-    ] = None,
-    beam: Annotated[float | None, typer.Option(help="For alignment.")] = None,
-    seed: Annotated[int | None, typer.Option(help="For splitting Gaussians.")] = None,
-    adapt: Annotated[
-        str | None,
-        typer.Option(help="Adapt this model folder, or en-us, by MAP.", metavar="MODEL"),
-    ] = None,
-    prior_weight: Annotated[
-        float | None, typer.Option(help="With --adapt: the old Gaussians' weight, in frames.")
-    ] = None,
-    test: Annotated[
-        Path | None, typer.Option(help="Score on this corpus. [default: the corpus's test part]")
-    ] = None,
-    lm: Annotated[str | None, typer.Option(help="For scoring. [default: the corpus's]")] = None,
-    grammar: Annotated[str | None, typer.Option(help="For scoring, in place of --lm.")] = None,
-    jobs: Annotated[int | None, typer.Option(help="Processes. [default: one a core]")] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(help="Work on this Dask cluster.", metavar="ADDRESS")
-    ] = None,
-    keep_stages: Annotated[bool, typer.Option("--keep-stages", help="Save each stage.")] = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
+    out: Path,
+    path: Path | None,
+    corpus: Path | None,
+    lexicon: Path | None,
+    units: str | None,
+    algorithm: str | None,
+    covariance: str | None,
+    states: int | None,
+    gaussians: int | None,
+    lda: bool | None,
+    speaker_adaptive: bool | None,
+    shape: tuple[str, ...],
+    min_examples: int | None,
+    iterations: int | None,
+    mmi_iterations: int | None,
+    beam: float | None,
+    seed: int | None,
+    adapt: str | None,
+    prior_weight: float | None,
+    test: Path | None,
+    lm: str | None,
+    grammar: str | None,
+    jobs: int | None,
+    scheduler: str | None,
+    keep_stages: bool,
+    overwrite: bool,
+    as_json: bool,
 ) -> None:
     """Train an acoustic model, or adapt one. Run it again to resume after an interruption."""
     from wfst_asr import Grammar, LanguageModel, Recognizer, training
@@ -130,7 +143,7 @@ def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _topology(shapes: list[str]) -> Any:
+def _topology(shapes: tuple[str, ...]) -> Any:
     from wfst_asr.training import Shape, Topology
 
     named = {}
