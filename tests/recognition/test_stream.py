@@ -94,6 +94,19 @@ def test_unrelated_speech_is_not_cut_into_commands(sentences):
     assert max(result.end - result.start for result in results) <= 10.1
 
 
+def test_ctrl_c_in_the_middle_of_a_block_loses_no_utterance(pin5, zip_codes, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    samples, stream = zip_codes[0][0], pin5.stream()
+    expected = list(pin5.utterances(samples, 16000))
+    stream.feed(samples[:16000])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("wfst_asr.frontend.cepstra.Cepstra.in_band", interrupted)
+        stream.feed(samples[16000:])
+    assert stream.finish() == expected != []
+
+
 def test_a_long_file_is_split(pin5, call, zip_codes, tmp_path):
     soundfile.write(tmp_path / "call.flac", np.tile(call[0], 3), 16000)
     pins = [result.slots["pin"] for result in pin5.utterances(tmp_path / "call.flac")]

@@ -54,7 +54,8 @@ class Units:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(fields["kind"], *(tuple(fields[name]) for name in ("names", "phones", "onsets")))
+        lists = (tuple(map(str, fields[name])) for name in ("names", "phones", "onsets"))
+        return cls(fields["kind"], *lists)
 
     def pronounce(
         self,

@@ -49,7 +49,7 @@ class Stream:
         self._max_frames = max_utterance * config.frames_per_second
         self._minima: deque[float] = deque(maxlen=_FLOOR_BLOCKS)
         self._blocks: list[Block] = []
-        self._speaking = self._finished = False
+        self._speaking = self._finished = self._cut_short = False
         # Of the utterance, if it ends with the present pause.
         self._result: Result | GrammarError | None = None
         # These outlive a call that raises, so that the next one loses neither audio nor results.
@@ -93,14 +93,21 @@ class Stream:
                 raise UsageError(f"a stream switches to a Recognizer, not to {recognizer!r}")
             if recognizer.model.acoustic.features != self._config:
                 raise UsageError("a stream switches only between recognizers of one model")
-            self._recognizer, self._live = recognizer, recognizer._live_search()
-            self._result = None
-            if self._speaking:
-                self._live.add(self._blocks, min(self._minima))
+            self._recognizer = recognizer
+            self._search_anew()
+
+    def _search_anew(self) -> None:
+        self._live, self._result = self._recognizer._live_search(), None
+        if self._speaking:
+            self._live.add(self._blocks, min(self._minima))
 
     def _catch_up(self) -> None:
+        if self._cut_short:  # As by Ctrl-C, which may leave the search half way through a block.
+            self._search_anew()
+        self._cut_short = True
         while self._unheard:
             self._take(self._unheard.popleft())
+        self._cut_short = False
 
     def _hand_over(self) -> list[Result]:
         results, self._results = self._results, []
@@ -154,13 +161,13 @@ class Stream:
     def _end(self) -> None:
         result = self._result or self._recognize()
         quiet_blocks = min(self._live.quiet_frames // BLOCK_FRAMES, _LEAD_BLOCKS)
-        self._blocks = self._blocks[len(self._blocks) - quiet_blocks :]
-        self._speaking, self._result = False, None
+        rest = self._blocks[len(self._blocks) - quiet_blocks :]
+        self._blocks, self._speaking, self._result = rest, False, None
+        if isinstance(result, Result) and result.status != "no_speech":
+            self._results.append(result)
         self._live.restart()
         if isinstance(result, GrammarError):
             raise result
-        if result.status != "no_speech":
-            self._results.append(result)
 
 
 def _shifted(result: Result, seconds: float) -> Result:
