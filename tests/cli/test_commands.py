@@ -161,11 +161,28 @@ def test_heavy_packages_stay_unimported(arguments, expected, unwanted):
     assert (status, imported & {"click", *unwanted}) == (expected, {"click"})
 
 
-def test_a_closed_pipe_ends_quietly():
+@pytest.mark.parametrize(
+    "command",
+    [["recognize", "-g", "pin:4", *[PIN] * 20], ["draw", "-g", "pin:1"]],
+    ids=lambda command: command[0],
+)
+def test_a_closed_pipe_ends_quietly(command):
     reading, writing = os.pipe()
     os.close(reading)
-    assert run("recognize", "-g", "pin:4", *[PIN] * 20, stdout=writing) == (1, "", "")
+    assert run(*command, stdout=writing) == (1, "", "")
     os.close(writing)
+
+
+def test_a_full_disk_is_named():
+    with Path("/dev/full").open("wb") as full:
+        status, _, errors = run("draw", "-g", "pin:1", stdout=full)
+    assert (status, errors.count("\n"), "No space" in errors) == (2, 1, True)
+
+
+def test_a_file_name_that_is_not_utf8_is_aligned(tmp_path):
+    (audio := tmp_path / os.fsdecode(b"caf\xe9 1.wav")).symlink_to(PIN)
+    assert run("align", audio, "--text", "four oh seven one", "-o", tmp_path / "é.ctm")[0] == 0
+    assert (tmp_path / "é.ctm").read_text().split()[::5] == [r"caf\udce9%201"] * 4
 
 
 def test_ctrl_c_ends_a_batch_that_waits_for_input():

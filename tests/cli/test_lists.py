@@ -25,6 +25,8 @@ def run(tmp_path, monkeypatch):
     [
         ("Bob\nAnn Lee", "ann lee"),
         ("\ufeff Ann  Lee\t\r\n\r\nBob \r\n", "ann lee"),
+        ("Ann, Lee\nBob, Ray", "ann lee"),
+        ('"Ann Lee"\t"7"\n"Bob"\t"4"', "7"),
         ("Ann Lee\t007\nBob\t\t4\nann lee \t 007\n", "007"),
     ],
 )
@@ -41,6 +43,8 @@ def test_the_list_is_saved_with_the_recognizer(run):
     ("names", "more", "fault"),
     [
         ("\n", [], "names.txt: .* no phrases"),
+        ("Ann,1\nRoom 21,2\n", [], "names.txt: put a tab"),
+        ("Ann; 1\n", [], "names.txt: put a tab"),
         ("Ann\t1\nBob\n", [], "names.txt:2: .* a tab and a value"),
         ("Ann\t1\n\nANN\t2\n", [], "names.txt:3: .* another value"),
         ("Ann", ["--list", "names=other.txt"], "each name once"),

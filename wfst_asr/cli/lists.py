@@ -1,5 +1,8 @@
 """Options of the form NAME=FILE, and the files of phrases that they name."""
 
+import csv
+import re
+
 from wfst_asr.errors import FileError, UsageError
 
 
@@ -45,15 +48,27 @@ def read_weights(path: str) -> list[str] | dict[str, float]:
 def _rows(path: str, second: str) -> list[tuple[int, str, str]]:
     from wfst_asr.storage import read_text
 
-    rows = {
-        line: [cell.strip() for cell in text.split("\t") if cell.strip()]
-        for line, text in enumerate(read_text(path).split("\n"), 1)
-        if text.strip()
-    }
+    rows = {}
+    for line, text in enumerate(read_text(path).split("\n"), 1):
+        try:
+            cells = [cell.strip() for cell in next(csv.reader([text], "excel-tab"), [])]
+        except csv.Error as error:
+            raise FileError(f"this is no list of phrases ({error})", path, line) from None
+        if any(cells):
+            rows[line] = list(filter(None, cells))
     if not rows:
         raise FileError("this list has no phrases", path)
     is_plain = all(len(cells) == 1 for cells in rows.values())
+    if is_plain and _is_csv([phrase for (phrase,) in rows.values()]):
+        raise FileError(f"put a tab, not a comma or semicolon, before each {second}", path)
     for line, cells in rows.items():
         if not is_plain and len(cells) != 2:
             raise FileError(f"expected a phrase, a tab and a {second}", path, line)
     return [(line, cells[0], "".join(cells[1:])) for line, cells in rows.items()]
+
+
+def _is_csv(lines: list[str]) -> bool:
+    """As "Ann Lee,17" is, and neither "Lee, Ann" nor "1,000"."""
+    return all(re.search("[,;]", line) for line in lines) and any(
+        re.search(r"\D[,;](\S|\s*[\d.]+$)", line) for line in lines
+    )
