@@ -11,7 +11,7 @@ from wfst_asr.cli import grammar_options, options
 @click.command("compile")
 @options.grammar_name
 @options.lm_name
-@click.option("--output", "-o", type=Path, help="Save the recognizer in this file.")
+@click.option("--output", "--out", "-o", type=Path, help="Save the recognizer in this file.")
 @click.option(
     "--fst-dir", type=Path, help="Write each stage here as an OpenFst file with its symbols."
 )

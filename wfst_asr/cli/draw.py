@@ -24,6 +24,7 @@ _SUBJECTS = ("grammar", *_STAGES, *_OF_AUDIO)
 @options.saved_path
 @click.option(
     "--output",
+    "--out",
     "-o",
     type=Path,
     help="A .svg, .png, .pdf or .dot file, or a lattice's .fst; else DOT is printed.",

@@ -86,7 +86,7 @@ class Units:
             kind = {"words": "words", "graphemes": "letters"}.get(self.kind, "phones")
             raise UnknownWordsError(
                 f"the model cannot say {', '.join(map(repr, unknown))}: it knows only the {kind} "
-                "that it was trained on",
+                "that it was trained on; leave these words out, or train on speech that has them",
                 unknown,
             )
         return Vocabulary(said, guessed)
