@@ -13,9 +13,10 @@ from types import SimpleNamespace
 
 import click
 import pytest
+import soundfile
 from click.testing import CliRunner
 
-from wfst_asr import LanguageModel
+from wfst_asr import Grammar, LanguageModel, Recognizer
 from wfst_asr.cli import app
 
 ROOT = Path(__file__).parent.parent
@@ -70,11 +71,8 @@ def commands(group=app):
 def test_the_reference_has_every_command_and_option_and_no_other():
     texts = sections(ROOT / "docs" / "commands.md")
     shared = {anchor(heading): text for heading, text in texts.items()}
-    own = {
-        m[1]: text
-        for title, text in texts.items()
-        if (m := re.match(r"`([a-z -]+)\b(?<! )", title))
-    }
+    titles = {title: re.match(r"`([a-z-]+( [a-z]+)?)", title) for title in texts}
+    own = {match[1]: texts[title] for title, match in titles.items() if match}
     assert own.keys() == dict(commands()).keys()
     for name, command in commands():
         tables = "".join([own[name], *map(shared.get, re.findall(r"\]\(#(.*?)\)", own[name]))])
@@ -116,13 +114,11 @@ def workspace(tmp_path, monkeypatch):
 
 def names_for(page, request, monkeypatch):
     """What a page's examples take as given."""
-    import soundfile
-
-    from wfst_asr import Grammar, Recognizer
-
     samples = soundfile.read(EXAMPLES / "pin.wav", dtype="int16")[0]
     if page == "audio":
         return {"recognizer": Recognizer("pin:4"), "samples": samples}
+    if page == "drawing" and not shutil.which("dot"):
+        pytest.skip("needs Graphviz")
     if page == "embedding":
         chunks = iter([(samples, False)])
 
@@ -153,10 +149,10 @@ def run_python(code, names):
     """A literal in the comment after an expression is that expression's value."""
     for statement in ast.parse(code).body:
         comment = code.splitlines()[statement.end_lineno - 1].partition("  # ")[2]
-        try:
-            assert isinstance(statement, ast.Expr)
+        expected = None
+        with contextlib.suppress(SyntaxError, ValueError):
             expected = ast.literal_eval(comment)
-        except (AssertionError, SyntaxError, ValueError):
+        if expected is None or not isinstance(statement, ast.Expr):
             exec(ast.unparse(statement), names)
             continue
         found = eval(ast.unparse(statement), names)
