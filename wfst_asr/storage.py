@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 StrPath = str | os.PathLike[str]
 
+NOT_UTF8 = "this is not UTF-8 text; save the file as UTF-8"
+
 _HEADER = "header.json"
 
 
@@ -82,7 +84,7 @@ def read_text(path: StrPath) -> str:
         raise FileError(f"cannot read the file: {error.strerror}", path) from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise FileError("this is not UTF-8 text; save the file as UTF-8", path, line) from error
+        raise FileError(NOT_UTF8, path, line) from error
 
 
 def make_folder(path: StrPath) -> None:
@@ -121,6 +123,10 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
 def write_bytes(path: StrPath, content: bytes) -> None:
     with atomic_write(path) as file:
         file.write(content)
+
+
+def write_json(path: StrPath, data: Any) -> None:
+    write_bytes(path, f"{json.dumps(data, indent=1)}\n".encode())
 
 
 def save_archive(

@@ -18,6 +18,7 @@ from statistics import median_high
 from wfst_asr import Error, LanguageModel, Recognizer
 from wfst_asr.plot.training import plot_likelihood
 from wfst_asr.recognition import Model
+from wfst_asr.storage import write_json
 from wfst_asr.training import Corpus, Shape, Topology, TrainingOptions, score, train, transcribe
 from wfst_asr.training.download import download
 from wfst_asr.training.progress import show_progress
@@ -111,13 +112,13 @@ def main():
         "recordings_left_out": done.left_out,
         "words_left_out": Recognizer(lm, model=out / "model").left_out,
     }
-    (out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
+    write_json(out / "results.json", results)
     print(json.dumps(results, indent=1))
 
 
 if __name__ == "__main__":
     try:
         main()
-    except Error as error:
+    except (Error, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -17,6 +17,7 @@ import numpy as np
 
 from wfst_asr import Error, Grammar, Recognizer
 from wfst_asr.frontend import Audio
+from wfst_asr.storage import write_json
 from wfst_asr.training import Corpus, Recording, TrainingOptions, train, transcribe
 from wfst_asr.training.download import download
 from wfst_asr.training.workers import Workers
@@ -120,13 +121,13 @@ def main():
         "pins_right": right / max(pins, 1),
         "pins_right_adapted": right_adapted / max(pins, 1),
     }
-    (out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
+    write_json(out / "results.json", results)
     print(json.dumps(results, indent=1))
 
 
 if __name__ == "__main__":
     try:
         main()
-    except Error as error:
+    except (Error, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -7,7 +7,6 @@ writes DIR/results.json, DIR/dna.png and the profiles in DIR/model. For your own
 """
 
 import argparse
-import json
 import sys
 import time
 from math import exp
@@ -20,6 +19,7 @@ from profiles import Profile
 from sequences import Alignment, read_alignment, read_sequences, ungapped
 
 from wfst_asr import Error
+from wfst_asr.storage import write_json
 
 REPEAT, TARGET = "MADE1.sto", "dna_target.fa"
 HELD_OUT = 5  # Every fifth member.
@@ -125,7 +125,7 @@ def main() -> None:
         "example": worked_example(),
         "scan": scan,
     }
-    (options.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
+    write_json(options.out / "results.json", results)
     plot(results, truth, leads, options.out / "dna.png")
     print(f"family accuracy {results['score']:.1%}, pyhmmer {results['baseline']:.1%}")
     for name in ("ours", "pyhmmer"):
@@ -137,5 +137,5 @@ if __name__ == "__main__":
     try:
         main()
     except (Error, OSError) as error:
-        print(error, file=sys.stderr)
+        print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -16,6 +16,7 @@ from wfst_asr import Error
 from wfst_asr.lexicon import Lexicon
 from wfst_asr.lexicon.evaluation import evaluate
 from wfst_asr.lexicon.guesser import Guesser
+from wfst_asr.storage import write_json
 
 
 def main() -> None:
@@ -31,14 +32,13 @@ def main() -> None:
     Guesser.train(lexicon).save(options.out / "model")
     results["training_cpu_seconds"] = round(time.process_time() - started, 1)
     results["model_bytes"] = (options.out / "model").stat().st_size
-    report = json.dumps(results, indent=2)
-    (options.out / "results.json").write_text(report + "\n")
-    print(report)
+    write_json(options.out / "results.json", results)
+    print(json.dumps(results, indent=1))
 
 
 if __name__ == "__main__":
     try:
         main()
     except (Error, OSError) as error:
-        print(error, file=sys.stderr)
+        print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -8,7 +8,6 @@ from there to DIR/corrections.csv and change its label, and the next run learns 
 """
 
 import argparse
-import json
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -21,6 +20,7 @@ from records import COLUMNS, Record, read_corrections, read_logs, write_table
 from stages import Stream
 
 from wfst_asr import Error
+from wfst_asr.storage import write_json
 
 Logs = dict[str, list[Record]]
 Said = dict[str, dict[Record, str]]  # By method.
@@ -105,7 +105,7 @@ def main() -> None:
     corrections = read_corrections(path, logs, options.window)
 
     results, said = hold_out(logs, corrections, sorted(set(options.curve)))
-    (out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
+    write_json(out / "results.json", results)
     deploy(logs, corrections, said, out / "model")
     rows = (
         (
@@ -128,5 +128,5 @@ if __name__ == "__main__":
     try:
         main()
     except (Error, OSError) as error:
-        print(error, file=sys.stderr)
+        print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -6,7 +6,6 @@ writes DIR/model, DIR/bigram.arpa.gz, DIR/trigram.arpa.gz, DIR/results.json and 
 """
 
 import argparse
-import json
 import os
 import sys
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from wfst_asr import Error, LanguageModel, Recognizer
+from wfst_asr.storage import write_json
 from wfst_asr.training import Corpus, TrainingOptions, score, train
 from wfst_asr.training.download import download
 from wfst_asr.training.progress import show_progress
@@ -87,13 +87,13 @@ def main():
     said = [" ".join(recording.words) for recording in test]
     perplexities = {name: lm.perplexity(sentences=said).perplexity for name, lm in lms.items()}
     results = {"decoding": curves, "perplexity": perplexities}
-    (out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
+    write_json(out / "results.json", results)
     plot(curves, out / "errors.png")
 
 
 if __name__ == "__main__":
     try:
         main()
-    except Error as error:
+    except (Error, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

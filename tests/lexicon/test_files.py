@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from wfst_asr import storage
+from wfst_asr import Grammar, storage
 from wfst_asr.errors import LexiconError
 from wfst_asr.lexicon import Lexicon, Pronunciation
 from wfst_asr.lexicon.cmudict import IndexedDictionary
@@ -103,3 +103,9 @@ def test_peers_files_agree(data):
     kaldi = Lexicon.load(data / "kaldi-an4" / "lexicon.txt")
     assert len(sphinx) > 90
     assert all(set(kaldi[word]) == set(sphinx[word]) for word in sphinx)
+
+
+@pytest.mark.parametrize("word", ["zo\u02bce", "zo\u2018e", "zo\u00b4e", "zo'\u00ade", "ZO\u2019E"])
+def test_a_grammar_and_a_lexicon_spell_a_word_alike(word):
+    (spelled,) = Grammar.from_phrases([word]).acceptor().words[1:]
+    assert list(Lexicon({word: "Z OW IY"})) == [spelled] == ["zo'e"]

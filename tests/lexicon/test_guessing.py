@@ -115,4 +115,4 @@ def test_the_recipe_learns_english_from_a_sample(tmp_path, monkeypatch):
     results = json.loads((tmp_path / "out/results.json").read_text())
     assert results["held_out_words"] == 800
     assert 0.3 < results["word_error_rate"] < 0.56
-    assert str(Guesser.load(tmp_path / "out/model").guess(["blat"])[0][0]) == "B L AE T"
+    assert str(Guesser.load(tmp_path / "out/model").guess(["blick"])[0][0]) == "B L IH K"

@@ -17,6 +17,7 @@ from wfst_asr.hmm import Hmm
 from wfst_asr.lexicon.guesser import Guesser
 from wfst_asr.recognition.calibration import Calibration
 from wfst_asr.training import Recording, TrainingOptions, train
+from wfst_asr.training.folder import fingerprint
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"
@@ -99,9 +100,13 @@ def test_a_set_of_gaussians_of_version_1():
 
 def test_an_unfinished_training_of_version_1(tmp_path, monkeypatch):
     out = shutil.copytree(HERE / "training-1", tmp_path / "model")
-    # A run is known by its recordings' paths and dates, which differ in every checkout.
-    run = json.loads((out / "training.json").read_text())["run"]
-    monkeypatch.setattr("wfst_asr.training.trainer.fingerprint", lambda *_: run)
+
+    def as_released(_, *settings):
+        """The recordings' paths and dates differ in every checkout. The settings must not."""
+        assert fingerprint([], *settings).startswith("fe6e56a648ac6b31")
+        return json.loads((out / "training.json").read_text())["run"]
+
+    monkeypatch.setattr("wfst_asr.training.trainer.fingerprint", as_released)
     said = {"pin": PIN, "command": COMMAND}
     corpus = [Recording(name, EXAMPLES / f"{name}.wav", text) for name, text in said.items()]
     options, rows = TrainingOptions(iterations=3, lda=False, mmi_iterations=0), []

@@ -16,6 +16,7 @@ _LEAST_VARIANCE = 1e-8
 _LEAST_FRAMES = 3.0  # With fewer, a Gaussian or a state's weights stay as they were.
 _LEAST_WEIGHT = 1e-5
 _LEAST_SHRINKAGE = 1e-3  # Keeps correlations positive definite in single precision.
+_SPLIT_FRAMES = 20.0  # That each half must keep.
 _SPLIT_POWER = 0.25
 
 
@@ -117,9 +118,8 @@ def split(
     statistics: Statistics,
     total: int,
     random: np.random.Generator,
-    least_frames: float = 20.0,
 ) -> Mixtures:
-    """Halve the heaviest Gaussians, up to `total` in all, while each keeps `least_frames`.
+    """Halve the heaviest Gaussians, up to `total` in all, while each keeps enough frames.
 
     States with more frames get more. Gaussians that have lost their frames are dropped first.
     """
@@ -135,7 +135,7 @@ def split(
 
     # A state's claim to its n-th Gaussian is a power of its frames, over n.
     sizes = np.bincount(states)[states] + ranks + 1
-    able = (counts[order] >= 2 * least_frames) & (frames[states] >= least_frames * sizes)
+    able = (counts[order] >= 2 * _SPLIT_FRAMES) & (frames[states] >= _SPLIT_FRAMES * sizes)
     claims = np.argsort(-(frames[states] ** _SPLIT_POWER) / sizes, kind="stable")
     copies = np.ones(len(order), np.int64)
     copies[claims[able[claims]][: max(total - len(order), 0)]] = 2

@@ -4,6 +4,7 @@ import csv
 import re
 
 from wfst_asr.errors import FileError, UsageError
+from wfst_asr.words import fold
 
 
 def named(options: tuple[str, ...], example: str) -> dict[str, str]:
@@ -25,7 +26,7 @@ def read_values(path: str) -> list[str] | dict[str, str]:
     values: dict[str, str] = {}
     meanings: dict[str, str] = {}
     for line, phrase, value in rows:
-        if meanings.setdefault(" ".join(phrase.casefold().split()), value) != value:
+        if meanings.setdefault(" ".join(fold(phrase).split()), value) != value:
             raise FileError(f"{phrase!r} already has another value", path, line)
         values[phrase] = value
     return values

@@ -4,7 +4,8 @@ from wfst_asr.fst.arrays import ARC, EPSILON, Fst, ragged_indices
 from wfst_asr.fst.backoff import BackoffArrays, BackoffAutomaton
 from wfst_asr.fst.nodes import NodeGraph
 from wfst_asr.fst.openfst import from_openfst, require_pynini, to_openfst
-from wfst_asr.fst.symbols import ANY_SPEECH, EPSILON_SYMBOL, WordAcceptor
+from wfst_asr.fst.symbols import WordAcceptor
+from wfst_asr.words import ANY_SPEECH, EPSILON_SYMBOL
 
 __all__ = [
     "ANY_SPEECH",

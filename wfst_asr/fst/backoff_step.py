@@ -1,9 +1,20 @@
 """Reading a word in a back-off automaton, for kernels."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wfst_asr.fst.backoff import BackoffArrays
 from wfst_asr.jit import inline
+
+
+@inline
+def find(words: NDArray[np.int32], low: int, size: int, word: int) -> int:
+    """The place of `word` among `size` sorted words from `low` on, or -1."""
+    while size > 1:
+        half = size >> 1
+        low += half * (words[low + half] <= word)
+        size -= half
+    return low if size == 1 and words[low] == word else -1
 
 
 @inline
@@ -18,13 +29,8 @@ def step(automaton: BackoffArrays, state: int, word: int) -> tuple[np.float32, i
         # The empty history has the longest run, and usually every word in its own place.
         if 0 < word <= size and words[low + word - 1] == word:
             low, size = low + word - 1, 1
-        while size > 1:
-            half = size >> 1
-            low += half * (words[low + half] <= word)
-            size -= half
-        if size == 1 and words[low] == word:
-            arc = low
-        else:
+        arc = find(words, low, size, word)
+        if arc < 0:
             cost += backoff_costs[state]
             state = backoff_states[state]
     return (cost + costs[arc], targets[arc]) if arc >= 0 else (np.float32(np.inf), 0)

@@ -4,11 +4,6 @@ from dataclasses import dataclass
 
 from wfst_asr.fst.arrays import Fst
 
-EPSILON_SYMBOL = "<eps>"
-
-# The word of G that stands for any stretch of speech. It is never part of a result's text.
-ANY_SPEECH = "<garbage>"
-
 
 @dataclass(frozen=True, eq=False)
 class WordAcceptor:

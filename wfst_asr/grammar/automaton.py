@@ -7,8 +7,8 @@ from typing import Any
 
 from wfst_asr.grammar import tree
 from wfst_asr.grammar.derivation import PHRASE, WORD
-from wfst_asr.grammar.text import ANY_SPEECH, fold
 from wfst_asr.grammar.tree import Expansion, Rule
+from wfst_asr.words import ANY_SPEECH, fold
 
 START, FINAL = 0, 1
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from wfst_asr.errors import GrammarError
 from wfst_asr.grammar import tree
 from wfst_asr.grammar.tags import read_tag
-from wfst_asr.grammar.text import check_words, fold
+from wfst_asr.grammar.text import check_words
 from wfst_asr.grammar.tree import Expansion
+from wfst_asr.words import fold
 
 _NUMBER = re.compile(r"\+?(\d+(?:\.\d*)?|\.\d+)(e[-+]?\d+)?(?=[fd]?\Z)", re.IGNORECASE)
 

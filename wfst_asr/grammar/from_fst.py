@@ -15,7 +15,8 @@ from wfst_asr.grammar.networks import (
     not_an_acceptor,
     spoken,
 )
-from wfst_asr.grammar.text import capitalized_words, fold, has_lower_case
+from wfst_asr.grammar.text import capitalized_words, has_lower_case
+from wfst_asr.words import fold
 
 _MAX_WORD_LENGTH = 200
 _SPACES = frozenset(b" \t\n\r")

@@ -16,9 +16,10 @@ from wfst_asr.grammar.calls import CallGraph
 from wfst_asr.grammar.matcher import Matcher
 from wfst_asr.grammar.meaning import Match, interpret
 from wfst_asr.grammar.phrases import Phrases, phrase_rule
-from wfst_asr.grammar.text import fold, typed_keys, typed_words, without_punctuation
+from wfst_asr.grammar.text import typed_keys, typed_words, without_punctuation
 from wfst_asr.grammar.tree import Rule
 from wfst_asr.grammar.walking import Mismatch, Walker
+from wfst_asr.words import fold
 
 if TYPE_CHECKING:
     from wfst_asr.fst import WordAcceptor

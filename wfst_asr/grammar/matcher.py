@@ -11,7 +11,8 @@ from typing import Any
 
 from wfst_asr.grammar.automaton import FINAL, START, Arc, Automaton, Mark
 from wfst_asr.grammar.derivation import Step, derive
-from wfst_asr.grammar.text import ANY_SPEECH, bare
+from wfst_asr.grammar.text import bare
+from wfst_asr.words import ANY_SPEECH
 
 _TOLERANCE = 1e-6
 # Above any real cost, so that these are last resorts.

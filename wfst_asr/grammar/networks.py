@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from wfst_asr.errors import GrammarError
 from wfst_asr.grammar import tree
-from wfst_asr.grammar.text import ANY_SPEECH, fold
+from wfst_asr.words import ANY_SPEECH, fold
 
 Arcs = list[tuple[int, int, str, float]]
 Finals = list[tuple[int, float]]

@@ -8,10 +8,10 @@ from wfst_asr.grammar import tree
 from wfst_asr.grammar.text import (
     capitalized_words,
     check_words,
-    fold,
     has_lower_case,
     without_punctuation,
 )
+from wfst_asr.words import fold
 
 Phrases = Iterable[str] | Mapping[str, Any]
 

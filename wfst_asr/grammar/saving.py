@@ -7,8 +7,9 @@ from typing import Any
 
 from wfst_asr.errors import GrammarError
 from wfst_asr.grammar import tree
-from wfst_asr.grammar.text import check_words, fold
+from wfst_asr.grammar.text import check_words
 from wfst_asr.grammar.tree import Expansion, Rule
+from wfst_asr.words import fold
 
 VERSION = 1
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from wfst_asr.errors import GrammarError
 from wfst_asr.grammar.derivation import OPEN, WORD, Step
 from wfst_asr.grammar.tags import read_tag
-from wfst_asr.grammar.text import fold
 from wfst_asr.grammar.tree import Reference, Tagged, Valued
+from wfst_asr.words import fold
 
 # A tag or mapped value, the range of words that it covers, and the place where its descendants
 # begin in a list that has children before parents.

@@ -1,21 +1,14 @@
 """From text as people write it to a grammar's words."""
 
 import re
-import unicodedata
 from collections.abc import Container, Iterable
 
 from wfst_asr.errors import GrammarError
-
-# The symbols of `wfst_asr.fst`, repeated because importing them would load numpy.
-ANY_SPEECH = "<garbage>"
-_EPSILON_SYMBOL = "<eps>"
+from wfst_asr.words import ANY_SPEECH, EPSILON_SYMBOL, fold
 
 KEYS = frozenset("0123456789*#abcd")
 KEY_NAMES = {"star": "*", "pound": "#"}
 
-_APOSTROPHES = str.maketrans(
-    dict.fromkeys("\u2018\u2019\u02bc\u00b4", "'") | dict.fromkeys("\u200b\ufeff\u00ad")
-)
 _PUNCTUATION = '.,:;!?"()[]…“”„«»¿¡。、\u2013\u2014\uff0c\uff01\uff1f'
 _BREAK = re.compile(
     rf"""\s+
@@ -26,13 +19,6 @@ _BREAK = re.compile(
     re.VERBOSE,
 )
 _JOINT = re.compile(r"[-.](?!\d)|(?<=[^\W\d])-")
-
-
-def fold(text: str) -> str:
-    """The text in the one spelling that words are compared in."""
-    if text.isascii():
-        return text.lower()
-    return unicodedata.normalize("NFC", text.translate(_APOSTROPHES).lower())
 
 
 def bare(word: str) -> str:
@@ -75,7 +61,7 @@ def typed_keys(text: str) -> list[str]:
 def check_words(text: str) -> None:
     if "<" in text:
         for word in fold(text).split():
-            if word in (ANY_SPEECH, _EPSILON_SYMBOL):
+            if word in (ANY_SPEECH, EPSILON_SYMBOL):
                 raise GrammarError(f'"{word}" is a reserved symbol and cannot be a word')
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from wfst_asr.errors import GrammarError
-from wfst_asr.grammar.text import ANY_SPEECH
+from wfst_asr.words import ANY_SPEECH
 
 MAX_NESTING = 100
 MAX_SIZE = 2_000_000

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from heapq import heappop, heappush
 
 from wfst_asr.grammar.automaton import FINAL, START, Arc, Automaton
-from wfst_asr.grammar.text import ANY_SPEECH, bare
+from wfst_asr.grammar.text import bare
+from wfst_asr.words import ANY_SPEECH
 
 # Where a sentence may be after some words: the states there that take a word, and FINAL.
 Place = frozenset[int]

@@ -52,13 +52,6 @@ class Source:
         return hashlib.sha256(ascii(rows).encode()).digest()
 
 
-def fold(word: str) -> str:
-    """The form in which words are compared."""
-    if word.isascii():
-        return word.lower()
-    return unicodedata.normalize("NFC", word.lower()).replace("\u2019", "'")
-
-
 def is_letter(character: str) -> bool:
     """True also of accents and of the vowel signs of Indic scripts."""
     return character.isalpha() or unicodedata.category(character).startswith("M")

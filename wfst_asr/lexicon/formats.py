@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from wfst_asr.errors import LexiconError
-from wfst_asr.lexicon.entries import Entry, Pronunciation, fold
+from wfst_asr.lexicon.entries import Entry, Pronunciation
 from wfst_asr.storage import StrPath
+from wfst_asr.words import fold
 
 _COMMENT = re.compile(r"(?:^\s*;;|(?:^|\s)#).*")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")

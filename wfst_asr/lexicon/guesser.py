@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from wfst_asr.errors import FileError, LexiconError
 from wfst_asr.lexicon.beam import best_paths
-from wfst_asr.lexicon.entries import MAX_WORD_LENGTH, Pronunciation, fold, without_accents
+from wfst_asr.lexicon.entries import MAX_WORD_LENGTH, Pronunciation, without_accents
 from wfst_asr.lexicon.graphones import Graphone, letters_of, ragged, segment
 from wfst_asr.lexicon.lexicon import Lexicon, distinct
 from wfst_asr.lm import BOUNDARY, NGramModel, NGramTrie, count_ngrams, kneser_ney, prune_by_gain
 from wfst_asr.storage import StrPath, cache_folder, open_archive, packaged, save_archive
+from wfst_asr.words import fold
 
 ENGLISH_FILE = "en-us.guesser"
 MIN_PRONUNCIATIONS = 50

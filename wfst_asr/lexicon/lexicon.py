@@ -6,12 +6,15 @@ import hashlib
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
+from os import PathLike
+from typing import Any
 
 from wfst_asr import storage
 from wfst_asr.errors import LexiconError
 from wfst_asr.lexicon import formats
 from wfst_asr.lexicon.cmudict import IndexedDictionary
-from wfst_asr.lexicon.entries import Entry, Pronunciation, Source, fold
+from wfst_asr.lexicon.entries import Entry, Pronunciation, Source
+from wfst_asr.words import fold
 
 Variant = str | Pronunciation
 
@@ -50,8 +53,10 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
             sources.append(Source(formats.parse(storage.read_text(path), path), path, True))
         return Lexicon._of(reversed(sources))
 
-    def overlay(self, other: Mapping[str, Variant | Iterable[Variant]]) -> Lexicon:
-        """The words of both. A word that `other` has keeps only the pronunciations given there."""
+    def overlay(self, other: Mapping[str, Any] | storage.StrPath | None) -> Lexicon:
+        """With the words of a mapping or a file, which keep only the pronunciations given there."""
+        if isinstance(other, str | PathLike):
+            other = Lexicon.load(other)
         top = other if isinstance(other, Lexicon) else Lexicon(other)
         return self._of(top._sources + self._sources)
 

@@ -7,9 +7,10 @@ from itertools import pairwise
 from typing import Any, Self
 
 from wfst_asr.errors import UnknownWordsError
-from wfst_asr.lexicon.entries import Pronunciation, fold, is_letter, without_accents
+from wfst_asr.lexicon.entries import Pronunciation, is_letter, without_accents
 from wfst_asr.lexicon.lexicon import Lexicon, distinct
 from wfst_asr.lexicon.vocabulary import Vocabulary, pronounce
+from wfst_asr.words import fold
 
 JOINT = "+"  # Between the parts of a unit's name.
 HALF = "~"  # Where a vowel is cut: AH~ is its first half, and ~AH its second.

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from wfst_asr.errors import LexiconError, UnknownWordsError
-from wfst_asr.lexicon.entries import Pronunciation, fold
+from wfst_asr.lexicon.entries import Pronunciation
 from wfst_asr.lexicon.lexicon import Lexicon, distinct
 from wfst_asr.lexicon.lookup import Lookup
 from wfst_asr.lexicon.phones import PhoneSet
 from wfst_asr.lexicon.spelling import S_ENDING, Reading, Speller, Term, combinations, letter_names
+from wfst_asr.words import fold
 
 Variants = tuple[Pronunciation, ...]
 

@@ -10,7 +10,8 @@ from wfst_asr.errors import LanguageModelError
 from wfst_asr.fst import EPSILON_SYMBOL
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.lm.trie import BOUNDARY, NGramTrie, Nodes
-from wfst_asr.lm.words import END, START, UNKNOWN, fold
+from wfst_asr.lm.words import END, START, UNKNOWN
+from wfst_asr.words import fold
 
 
 class Listing(NamedTuple):

@@ -12,7 +12,8 @@ from wfst_asr.fst import EPSILON_SYMBOL, WordAcceptor
 from wfst_asr.lm.corpus import Text
 from wfst_asr.lm.phrases import PhraseList
 from wfst_asr.lm.trie import BOUNDARY
-from wfst_asr.lm.words import END, START, UNKNOWN, fold
+from wfst_asr.lm.words import END, START, UNKNOWN
+from wfst_asr.words import fold
 
 
 @runtime_checkable

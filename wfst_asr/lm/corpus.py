@@ -16,10 +16,10 @@ from wfst_asr.jit import kernel
 from wfst_asr.lm import spellings
 from wfst_asr.lm.prose import plain_words, prose_words
 from wfst_asr.lm.spellings import NEWLINE, Bytes, Spellings, is_full, read_token, skip_blanks
-from wfst_asr.lm.streams import NOT_UTF8, decompressed, line_blocks, reading
+from wfst_asr.lm.streams import decompressed, line_blocks, reading
 from wfst_asr.lm.trie import BOUNDARY
 from wfst_asr.lm.words import END
-from wfst_asr.storage import StrPath
+from wfst_asr.storage import NOT_UTF8, StrPath
 
 Labels = NDArray[np.int32]
 Paths = StrPath | Iterable[StrPath]

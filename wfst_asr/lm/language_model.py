@@ -28,8 +28,9 @@ from wfst_asr.lm.pruning import prune_by_entropy
 from wfst_asr.lm.scoring import Perplexity, word_costs
 from wfst_asr.lm.segmenting import Reading, Spotter, read_sentence
 from wfst_asr.lm.trie import BOUNDARY
-from wfst_asr.lm.words import END, START, UNKNOWN, fold, folded_set
+from wfst_asr.lm.words import END, START, UNKNOWN, folded_set
 from wfst_asr.storage import StrPath, english_data, open_archive, save_archive
+from wfst_asr.words import fold
 
 ENGLISH = "en-us"
 

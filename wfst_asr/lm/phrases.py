@@ -10,7 +10,8 @@ import numpy as np
 from wfst_asr.errors import LanguageModelError
 from wfst_asr.fst import EPSILON_SYMBOL, Fst, WordAcceptor
 from wfst_asr.lm.prose import sentence_words
-from wfst_asr.lm.words import UNKNOWN, fold
+from wfst_asr.lm.words import UNKNOWN
+from wfst_asr.words import fold
 
 
 class _Member(NamedTuple):

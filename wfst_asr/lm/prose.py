@@ -6,7 +6,8 @@ from collections.abc import Container
 from functools import cache
 
 from wfst_asr.fst import EPSILON_SYMBOL
-from wfst_asr.lm.words import END, START, UNKNOWN, fold
+from wfst_asr.lm.words import END, START, UNKNOWN
+from wfst_asr.words import fold
 
 # Their full stop does not end a sentence.
 _TITLES = frozenset(

@@ -12,13 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from wfst_asr.errors import FileError
-from wfst_asr.storage import StrPath, atomic_write
+from wfst_asr.storage import NOT_UTF8, StrPath, atomic_write
 
 _BLOCK_BYTES = 1 << 20
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, tarfile.TarError)
-
-NOT_UTF8 = "this is not UTF-8 text; save the file as UTF-8"
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.errors import LanguageModelError
+from wfst_asr.fst.backoff_step import find
 from wfst_asr.jit import kernel
 
 # <s> at the start of a history, and </s> when predicted. Its unigram holds the probability of
@@ -121,13 +122,8 @@ def _extend(
         # A pruned model may lack the next shorter n-gram. At worst the unigram is found.
         found[i] = word + 1
         while node > 0:
-            low = children[node]
-            size = children[node + 1] - low
-            while size > 1:
-                half = size >> 1
-                low += half * (words[low + half] <= word)
-                size -= half
-            if size == 1 and words[low] == word:
-                found[i] = low
+            child = find(words, children[node], children[node + 1] - children[node], word)
+            if child >= 0:
+                found[i] = child
                 break
             node = suffixes[node]

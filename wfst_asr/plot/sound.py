@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from wfst_asr.errors import AudioError, MissingDependencyError
+from wfst_asr.errors import AudioError
 from wfst_asr.frontend import Audio, AudioSource, open_audio
 from wfst_asr.frontend.audio import FULL_SCALE
 from wfst_asr.fst.dot import printable
-from wfst_asr.plot.chart import Chart
+from wfst_asr.plot.chart import Chart, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,12 +36,6 @@ def spectrogram(
 
     A result has phones if it comes from `recognize(audio, phones=True)`.
     """
-    try:
-        from matplotlib.figure import Figure
-    except ImportError as error:
-        raise MissingDependencyError(
-            "a spectrogram needs matplotlib; install it with: pip install matplotlib"
-        ) from error
     if isinstance(audio, Audio):
         sample_rate = audio.sample_rate
         audio = audio.samples / FULL_SCALE
@@ -53,7 +47,9 @@ def spectrogram(
         "words": [(word.word, word.start, word.end) for word in words],
     }
     tiers = {name: spans for name, spans in tiers.items() if spans}
-    figure = Figure((max(6, 1 + _INCHES_A_SECOND * seconds), 3.8), dpi=100, layout="constrained")
+    figure = new_figure(
+        (max(6, 1 + _INCHES_A_SECOND * seconds), 3.8), dpi=100, layout="constrained"
+    )
     heights = [9] + [1] * len(tiers)
     top, *rows = figure.subplots(
         len(heights), sharex=True, squeeze=False, height_ratios=heights

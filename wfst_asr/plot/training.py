@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Protocol
 
-from wfst_asr.errors import MissingDependencyError
+from wfst_asr.plot.chart import new_figure
 from wfst_asr.storage import StrPath, atomic_write
 
 
@@ -19,14 +19,8 @@ class _Iteration(Protocol):
 
 def plot_likelihood(history: Sequence[_Iteration], path: StrPath) -> None:
     """Save a PNG with a panel for each stage, since stages differ in their features."""
-    try:
-        from matplotlib.figure import Figure
-    except ImportError as error:
-        raise MissingDependencyError(
-            "plots need matplotlib; install it with: pip install matplotlib"
-        ) from error
     stages = [list(rows) for _, rows in groupby(enumerate(history, 1), lambda row: row[1].stage)]
-    figure = Figure(figsize=(2.5 + 1.8 * len(stages), 3.4), layout="constrained")
+    figure = new_figure((2.5 + 1.8 * len(stages), 3.4), layout="constrained")
     widths = [len(rows) + 4 for rows in stages]
     panels = figure.subplots(1, len(stages), squeeze=False, width_ratios=widths)[0]
     for panel, rows in zip(panels, stages, strict=True):

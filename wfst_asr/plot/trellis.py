@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wfst_asr.errors import MissingDependencyError, UsageError
+from wfst_asr.errors import UsageError
 from wfst_asr.fst.dot import printable
-from wfst_asr.plot.chart import Chart
+from wfst_asr.plot.chart import Chart, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,18 +26,12 @@ def trellis(model: Hmm, sequence: Observed) -> Chart:
 
     Silent states lie between steps. Past 40 steps or states, the nodes merge into an image.
     """
-    try:
-        from matplotlib.figure import Figure
-    except ImportError as error:
-        raise MissingDependencyError(
-            "a trellis needs matplotlib; install it with: pip install matplotlib"
-        ) from error
     posteriors, path = model.posteriors(sequence), model.best_path(sequence)
     if not len(posteriors):
         raise UsageError("an empty sequence has no trellis")
     steps, states = posteriors.shape
     size = min(2.5 + 0.5 * steps, 12), min(1.6 + 0.3 * states, 8)
-    figure = Figure(size, dpi=100, layout="constrained")
+    figure = new_figure(size, dpi=100, layout="constrained")
     axes = figure.subplots()
     is_small = max(steps, states) <= _MOST_LABELS
     if is_small:

@@ -92,9 +92,7 @@ def _vocabulary(
     model: Model | AcousticModel | StrPath | None,
 ) -> tuple[Vocabulary, tuple[str, ...]]:
     model = Model.load(model)
-    known = model.lexicon
-    if lexicon is not None:
-        known = known.overlay(lexicon if isinstance(lexicon, Mapping) else Lexicon.load(lexicon))
+    known = model.lexicon.overlay(lexicon)
     words = sorted(set(grammar.acceptor().words[1:]) - {ANY_SPEECH})
     abbreviations = grammar.abbreviations
     try:

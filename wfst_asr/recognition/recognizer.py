@@ -88,11 +88,7 @@ class Recognizer:
             beam=beam,
             max_active=max_active,
         )
-        words = model.lexicon
-        if lexicon is not None:
-            words = words.overlay(
-                lexicon if isinstance(lexicon, Mapping) else Lexicon.load(lexicon)
-            )
+        words = model.lexicon.overlay(lexicon)
         costs = costs or (isinstance(source, Grammar) and model.grammar_costs) or model.costs
         if lm_weight is not None:
             costs = replace(costs, grammar_weight=lm_weight)

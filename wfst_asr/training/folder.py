@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from wfst_asr.errors import FileError
 from wfst_asr.recognition.models import LEXICON, MODEL, UNFINISHED, Model
-from wfst_asr.storage import StrPath, make_folder, read_text, write_bytes
+from wfst_asr.storage import StrPath, make_folder, read_text, write_json
 from wfst_asr.training.corpus import Recording
 from wfst_asr.training.state import State
 
@@ -123,7 +123,7 @@ class RunFolder:
 
     def _write_report(self, fields: dict[str, Any]) -> None:
         report = {"format": _FORMAT, "version": _VERSION, "run": self._run, **fields}
-        write_bytes(self.path / REPORT, json.dumps(report, indent=1).encode())
+        write_json(self.path / REPORT, report)
 
 
 @contextmanager

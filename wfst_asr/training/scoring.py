@@ -14,6 +14,7 @@ Transcript = str | Sequence[str] | Recording
 Transcripts = Mapping[str, Transcript] | Iterable[Transcript]
 Kind = Literal["correct", "substitution", "deletion", "insertion"]
 
+_RESAMPLINGS = 10_000
 _KINDS: dict[str, Kind] = {
     "equal": "correct",
     "substitute": "substitution",
@@ -80,18 +81,17 @@ class Score:
     def sentence_error_rate(self) -> float:
         return self.wrong_sentences / len(self.utterances)
 
-    def interval(
-        self, confidence: float = 0.95, *, samples: int = 10_000, seed: int = 0
-    ) -> tuple[float, float]:
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         """Of the word error rate, by a bootstrap over utterances (Bisani and Ney, 2004)."""
-        if not 0 < confidence < 1 or samples < 1 or seed < 0:
-            raise UsageError("confidence lies between 0 and 1; samples and seed are not negative")
+        if not 0 < confidence < 1:
+            raise UsageError("confidence lies between 0 and 1")
         # Drawing how often each (errors, words) pair occurs costs the same for any corpus size.
         kinds, counts = np.unique(
             [(u.errors, u.words) for u in self.utterances], axis=0, return_counts=True
         )
-        random = np.random.default_rng(seed)
-        errors, words = (random.multinomial(counts.sum(), counts / counts.sum(), samples) @ kinds).T
+        random = np.random.default_rng(0)
+        draws = random.multinomial(counts.sum(), counts / counts.sum(), _RESAMPLINGS)
+        errors, words = (draws @ kinds).T
         tail = (1 - confidence) / 2
         low, high = np.quantile(errors / np.maximum(words, 1), [tail, 1 - tail])
         return float(low), float(high)

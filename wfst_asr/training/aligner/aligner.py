@@ -10,7 +10,7 @@ from typing import Any
 from wfst_asr.acoustic import AcousticModel
 from wfst_asr.errors import Error, UnknownWordsError, UsageError
 from wfst_asr.frontend import Audio, AudioSource, read_audio
-from wfst_asr.lexicon import Lexicon, Vocabulary
+from wfst_asr.lexicon import Vocabulary
 from wfst_asr.recognition import Model
 from wfst_asr.storage import StrPath
 from wfst_asr.training.aligner.alignment import Alignment
@@ -37,10 +37,7 @@ class Aligner:
         if not max_mismatch >= 0:
             raise UsageError(f"the mismatch allowed must be 0 or more, not {max_mismatch}")
         self.model, self._max_mismatch = Model.load(model), max_mismatch
-        self._lexicon = self.model.lexicon
-        if lexicon is not None:
-            own = lexicon if isinstance(lexicon, Mapping) else Lexicon.load(lexicon)
-            self._lexicon = self._lexicon.overlay(own)
+        self._lexicon = self.model.lexicon.overlay(lexicon)
         # A worker reads a model that is on disk itself, once.
         self._source: AcousticModel | Path | None = None
         if isinstance(model, (str, os.PathLike)):

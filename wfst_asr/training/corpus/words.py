@@ -4,7 +4,8 @@ import html
 import re
 import unicodedata
 
-from wfst_asr.grammar.text import fold, without_punctuation
+from wfst_asr.grammar.text import without_punctuation
+from wfst_asr.words import fold
 
 # <s>, <sil>, [noise], ++breath++, Kaldi's !sil, and the number of a variant, as in a(2).
 _MARKS = re.compile(
