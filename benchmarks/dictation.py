@@ -4,16 +4,13 @@ python benchmarks/dictation.py [--every N]
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 
 import corpora
 import jiwer
 import pocketsphinx
 from peers import in_turns, their_text
+from processes import OURS, measure
 from rejection import calibration_error
 
 from wfst_asr import LanguageModel, Recognizer
@@ -22,12 +19,8 @@ from wfst_asr.recognition.verdict import shared_words
 
 def command(cache, files):
     """Seconds and peak megabytes of the whole command."""
-    arguments = [sys.executable, "-m", "wfst_asr", "recognize", "--lm", "en-us", "--jobs", "1"]
-    environment = {**os.environ, "WFST_ASR_CACHE": cache}
-    started = time.perf_counter()
-    process = subprocess.Popen([*arguments, *files], env=environment, stdout=subprocess.DEVNULL)
-    peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
-    return f"{time.perf_counter() - started:.1f} s, {peak:.0f} MB"
+    run = measure([*OURS, "recognize", "--lm", "en-us", "--jobs", 1, *files], cache=cache)
+    return f"{run.seconds:.1f} s, {run.megabytes:.0f} MB"
 
 
 def main():

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import corpora
 import numpy as np
+from inputs import people
 from peers import in_turns, our_recognizer, share, their_slots
 
-from wfst_asr import Grammar, Lexicon, Recognizer
+from wfst_asr import Grammar, Recognizer
 
 CHUNK = 320  # 20 ms
 
@@ -71,16 +72,10 @@ def endurance(hours=10):
 
 def names(count):
     """Pairs of dictionary words; and one real phrase among them, to see that it is still found."""
-    random = np.random.default_rng(0)
-    words = [word for word in Lexicon.english() if word.isalpha() and len(word) > 3]
-    first, last = random.choice(words, 3000), random.choice(words, 40000)
-    people = [
-        f"{a} {b}"
-        for a, b in zip(random.choice(first, count), random.choice(last, count), strict=True)
-    ]
     clips = [clip for clip in corpora.an4_digits() if len(clip.words) == 5][:40]
+    phrases = people(count) + [" ".join(clip.words) for clip in clips]
     started = time.process_time()
-    recognizer = Recognizer(Grammar.from_phrases(people + [" ".join(c.words) for c in clips]))
+    recognizer = Recognizer(Grammar.from_phrases(phrases))
     compiled, peak = (
         time.process_time() - started,
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,

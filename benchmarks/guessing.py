@@ -11,6 +11,7 @@ import sys
 import time
 
 import numpy as np
+from inputs import invented_names
 
 from wfst_asr.lexicon import Lexicon, pronounce
 from wfst_asr.lexicon.evaluation import evaluate
@@ -35,16 +36,6 @@ def first_call(words: list[str], runs: int = 3) -> float:
     return min(float(subprocess.check_output(command, input=text, text=True)) for _ in range(runs))
 
 
-def invented_names(known: list[str], count: int, rng: random.Random) -> list[str]:
-    """The start of one word joined to the end of another."""
-    names: set[str] = set()
-    while len(names) < count:
-        name = rng.choice(known)[:4] + rng.choice(known)[-4:]
-        if name not in Lexicon.english():
-            names.add(name)
-    return sorted(names, key=lambda name: name[2:])
-
-
 def main() -> None:
     rng = random.Random(0)
     english = Lexicon.english()
@@ -54,7 +45,7 @@ def main() -> None:
     for count in (100, 10_000, 100_000):
         print(f"{count:>7,} known words: {first_call(rng.sample(known, count)):.3f} s")
     for count in (100, 10_000, 100_000):
-        print(f"{count:>7,} unknown words: {first_call(invented_names(known, count, rng)):.3f} s")
+        print(f"{count:>7,} unknown words: {first_call(invented_names(count)):.3f} s")
 
     results = evaluate(english)
     print(

@@ -13,7 +13,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from hmmlearn.hmm import CategoricalHMM, GaussianHMM
 from threadpoolctl import threadpool_limits
 
 from wfst_asr.hmm import Discrete, Gaussian, Hmm
@@ -33,6 +32,8 @@ def random_model(kind: str, states: int, random: np.random.Generator) -> Hmm:
 
 
 def peer_of(model: Hmm, implementation: str) -> Any:
+    from hmmlearn.hmm import CategoricalHMM, GaussianHMM  # Late: it would count as our memory.
+
     options = {"n_iter": ITERATIONS, "tol": -np.inf, "init_params": ""}
     if isinstance(model.emissions, Discrete):
         peer = CategoricalHMM(model.num_states, implementation=implementation, **options)

@@ -8,22 +8,18 @@ test set once and ten times over tells start-up from the work itself.
 """
 
 import argparse
-import os
-import resource
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 from corpora import DATA
+from processes import OURS, measure
 
 from wfst_asr.fst.files import read_symbols
 from wfst_asr.training.scoring import score
 
 FILES = DATA / "kaldi-an4"
 MODEL, GRAPH, FEATURES = FILES / "final.mdl", FILES / "HCLG.fst", FILES / "feats_all.ark"
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 BEAMS = range(13, 3, -1)
 COPIES = 10
 COLUMNS = "{:7.2f} {:9.2f} {:14.2f}"
@@ -31,14 +27,8 @@ COLUMNS = "{:7.2f} {:9.2f} {:14.2f}"
 
 def run(*command):
     """The command's output and CPU seconds."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, env=os.environ | ONE_THREAD
-    )
-    if done.returncode and not done.stdout:
-        sys.exit(done.stderr)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return done.stdout, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    done = measure(command, statuses=(0, 1))  # With 1, some utterance found no path.
+    return done.output, done.cpu
 
 
 def table(text):
@@ -53,7 +43,7 @@ def kaldi(program, archive, beam):
 
 
 def ours(options, archive, beam):
-    command = (sys.executable, "-m", "wfst_asr", "decode-kaldi", "--jobs", 1, *options)
+    command = (*OURS, "decode-kaldi", "--jobs", 1, *options)
     text, seconds = run(*command, "--model", MODEL, "--graph", GRAPH, "--beam", beam, archive)
     return table(text), seconds
 
@@ -93,8 +83,6 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        # An installed package has its bytecode.
-        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=name)
         scores, long = Path(name, "scores.ark"), Path(name, "long.ark")
         run(arguments.kaldi / "gmm-compute-likes", MODEL, f"ark:{FEATURES}", f"ark:{scores}")
         for title, program, options, archive in [

@@ -9,7 +9,6 @@ Both tools get the same normalized text, less every twentieth sentence, which is
 import argparse
 import os
 import re
-import resource
 import shutil
 import subprocess
 import sys
@@ -17,15 +16,17 @@ import tempfile
 import time
 from pathlib import Path
 
+from corpora import DATA
+from processes import OURS, measure
+
 from wfst_asr.lm import LanguageModel
 from wfst_asr.lm.corpus import read_text
 from wfst_asr.lm.smoothing import SMOOTHINGS
 
 ROOT = Path(__file__).resolve().parent.parent
-DATA = Path(os.environ.get("WFST_ASR_DATA", ROOT.parent / "shared" / "data"))
 MAX_WORDS = 20_000
 
-TRAIN = [sys.executable, "-m", "wfst_asr", "lm", "train"]
+TRAIN = [*OURS, "lm", "train"]
 COMPILE = "farcompilestrings --fst_type=compact --symbols=symbols --keep_symbols"
 OPENGRM = [
     "ngramsymbols train.txt symbols",
@@ -35,6 +36,9 @@ OPENGRM = [
 ]
 LOAD_ENGLISH = """
 import re, time
+from corpora import DATA
+from processes import OURS, measure
+
 from wfst_asr.lm import LanguageModel
 started = time.process_time()
 model = LanguageModel.load("en-us")
@@ -46,11 +50,7 @@ print(f"{loaded - started:.2f} s, automaton {time.process_time() - loaded:.2f} s
 
 
 def command_seconds(*commands: list[str] | str) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    for command in commands:
-        arguments = command.split() if isinstance(command, str) else command
-        subprocess.run(arguments, check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return sum(measure(c.split() if isinstance(c, str) else c).cpu for c in commands)
 
 
 def timed(function, *arguments, runs=2, **options):

@@ -6,13 +6,12 @@ A first run has an empty kernel cache. Later runs are the median of N, taken in 
 """
 
 import argparse
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from processes import OURS, measure
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 GRAMMAR, AUDIO = EXAMPLES / "lights.gram", EXAMPLES / "command.wav"
@@ -30,22 +29,11 @@ print(decoder.hyp().hypstr)
 """
 
 
-def measure(arguments, expected, cache):
-    """Seconds on the clock, CPU seconds, and peak resident megabytes."""
-    environment = {**os.environ, "WFST_ASR_CACHE": str(cache)}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
-    command = [sys.executable, *map(str, arguments)]
-    started = time.perf_counter()
-    with subprocess.Popen(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    if status or expected not in output:
-        sys.exit(f"{command} went wrong:\n{output}")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6
+def timed(command, expected, cache):
+    run = measure(command, cache=cache)
+    if expected not in run.output:
+        sys.exit(f"{command} printed:\n{run.output}")
+    return run.seconds, run.cpu, run.megabytes
 
 
 def report(name, figures):
@@ -58,20 +46,20 @@ def main():
     parser.add_argument("--runs", type=int, default=9)
     runs = parser.parse_args().runs
     with tempfile.TemporaryDirectory() as name:
-        folder, ours = Path(name), ["-m", "wfst_asr"]
+        folder = Path(name)
         saved = folder / "lights.wfst"
         jobs = {
-            "grammar file": ([*ours, "recognize", "--grammar", GRAMMAR, AUDIO], WORDS),
-            "saved recognizer": ([*ours, "recognize", "--graph", saved, AUDIO], WORDS),
-            "PocketSphinx script": (["-c", POCKETSPHINX, GRAMMAR, AUDIO], WORDS),
-            "`parse`": ([*ours, "parse", "--grammar", GRAMMAR, WORDS], "kitchen"),
-            "`--help`": ([*ours, "--help"], "recognize"),
+            "grammar file": ([*OURS, "recognize", "--grammar", GRAMMAR, AUDIO], WORDS),
+            "saved recognizer": ([*OURS, "recognize", "--graph", saved, AUDIO], WORDS),
+            "PocketSphinx script": ([sys.executable, "-c", POCKETSPHINX, GRAMMAR, AUDIO], WORDS),
+            "`parse`": ([*OURS, "parse", "--grammar", GRAMMAR, WORDS], "kitchen"),
+            "`--help`": ([*OURS, "--help"], "recognize"),
         }
-        measure([*ours, "compile", "--grammar", GRAMMAR, "-o", saved], "stage", folder / "compile")
+        timed([*OURS, "compile", "--grammar", GRAMMAR, "-o", saved], "stage", folder / "compile")
         print("| command | seconds | CPU seconds | peak MB |\n|---|---|---|---|")
         for job in ("grammar file", "saved recognizer"):
-            report(f"{job}, first run", [measure(*jobs[job], folder / job)])
-        turns = [[measure(*jobs[job], folder / job) for job in jobs] for _ in range(runs)]
+            report(f"{job}, first run", [timed(*jobs[job], folder / job)])
+        turns = [[timed(*jobs[job], folder / job) for job in jobs] for _ in range(runs)]
         for job, figures in zip(jobs, zip(*turns, strict=True), strict=True):
             report(job, figures)
 
