@@ -6,9 +6,9 @@ from wfst_asr.fst.openfst import OpenFst
 DELTA = 2.0**-14  # Costs closer than this count as equal.
 
 
-def compose(left: OpenFst, right: OpenFst) -> OpenFst:
+def compose(left: OpenFst, right: OpenFst, *, trim: bool = True) -> OpenFst:
     """Sorts the arcs of both, so that each state is matched from its smaller side."""
-    return require_pynini().compose(left.arcsort("olabel"), right.arcsort("ilabel"))
+    return require_pynini().compose(left.arcsort("olabel"), right.arcsort("ilabel"), connect=trim)
 
 
 def minimize(machine: OpenFst) -> OpenFst:
@@ -17,6 +17,6 @@ def minimize(machine: OpenFst) -> OpenFst:
     return machine.encode(encoder).minimize(allow_nondet=True).decode(encoder)
 
 
-def optimize(machine: OpenFst) -> OpenFst:
-    """Determinize and minimize a transducer that disambiguation symbols have made functional."""
-    return minimize(require_pynini().determinize(machine, delta=DELTA))
+def determinize(machine: OpenFst) -> OpenFst:
+    """Of a transducer that disambiguation symbols have made functional."""
+    return require_pynini().determinize(machine, delta=DELTA)

@@ -9,7 +9,7 @@ from wfst_asr.acoustic import AcousticModel
 from wfst_asr.errors import GraphError
 from wfst_asr.fst import EPSILON, Fst, NodeGraph, WordAcceptor, from_openfst, to_openfst
 from wfst_asr.fst.openfst import OpenFst
-from wfst_asr.graph.algorithms import compose, optimize
+from wfst_asr.graph.algorithms import compose, determinize, minimize
 from wfst_asr.graph.alphabets import Names
 from wfst_asr.graph.context import build_c
 from wfst_asr.graph.decoding_graph import DecodingGraph
@@ -57,14 +57,14 @@ def compile_graph(
     keep_epsilons: bool = False,
     limit_costs: bool = False,
 ) -> DecodingGraph:
-    """min(det(H ∘ C ∘ min(det(L ∘ G)))) with self-loops. Each machine is added to `stages`.
+    """det(min(H) ∘ C ∘ min(det(L ∘ G))) with self-loops. Each machine is added to `stages`.
 
     With `limit_costs`, no step of G is less likely than one in ten thousand.
     """
     report = log.info if acceptor.fst.num_arcs > _SLOW_ARCS else log.debug
     g, num_auxiliaries = build_g(acceptor, costs.grammar_weight, keep_epsilons, limit_costs)
     l, num_auxiliaries = build_l(acceptor.words, pronunciations, model, costs, num_auxiliaries)  # noqa: E741
-    optimized = optimize(compose(to_openfst(l), to_openfst(g)))
+    optimized = minimize(determinize(compose(to_openfst(l), to_openfst(g))))
     lg = from_openfst(optimized)
     if lg.start < 0:
         raise GraphError("no sentence can be pronounced")
@@ -73,7 +73,9 @@ def compile_graph(
     clg = compose(to_openfst(c), optimized)
     report("C∘L∘G has %d states; adding HMMs", clg.num_states())
     h, states = build_h(units, model, num_auxiliaries)
-    hclg = _without_auxiliaries(from_openfst(optimize(compose(to_openfst(h), clg))), len(states))
+    # With H minimal, this is within a few percent of minimal; the rest would double the time.
+    machine = determinize(compose(minimize(to_openfst(h)), clg, trim=False))
+    hclg = _without_auxiliaries(from_openfst(machine), len(states))
     nodes = NodeGraph.from_fst(hclg, states["state"], loop_costs(states, model))
     report("H∘C∘L∘G has %d nodes and %d arcs", nodes.num_nodes, nodes.num_arcs)
 
