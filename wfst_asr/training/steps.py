@@ -106,7 +106,7 @@ class TrainingSteps(Steps):
 
     def start_flat(self, _: Step) -> None:
         list(self._map(passes.start_flat))
-        statistics = self._sum(passes.contexts, None, False)
+        statistics = self._contexts(None, False)
         self.state.model = tying.tie_by_phone(self.state.model, statistics)
 
     def estimate(self, step: Step) -> None:
@@ -123,7 +123,7 @@ class TrainingSteps(Steps):
     def tie(self, _: Step, features: FeatureConfig | None = None) -> None:
         """Start again from one Gaussian a state, keeping the alignment and the transitions."""
         model, options = self.state.model, self.options
-        statistics = self._sum(passes.contexts, features, options.in_context)
+        statistics = self._contexts(features, options.in_context)
         flat = tying.flat_model(self.inventory, features or model.features)
         flat = replace(flat, hmms=replace(flat.hmms, transitions=model.hmms.transitions))
         if options.in_context:
@@ -175,6 +175,9 @@ class TrainingSteps(Steps):
             log_posterior / max(frames, 1),
         )
         state.history.append(Iteration(step.stage, objective, *sizes, False, len(state.unaligned)))
+
+    def _contexts(self, features: FeatureConfig | None, wide: bool) -> tying.ContextStatistics:
+        return tying.ContextStatistics.total(self._map(passes.contexts, features, wide))
 
     def _reestimate(self, statistics: Statistics) -> Mixtures:
         return reestimate(

@@ -1,5 +1,6 @@
 """Deciding which states share a density, and starting each with one Gaussian."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,19 +26,23 @@ _INDEPENDENT_GAUSSIANS = 8
 class ContextStatistics:
     """A row of count, sums and squares for each (unit, state, position, left, right) seen.
 
-    `keys` are those five as indices into an array of `shape`, sorted.
+    `keys` are those five as indices into an array of `shape`.
     """
 
     shape: tuple[int, ...]
     keys: NDArray[np.int64]
     totals: Doubles
 
-    def __add__(self, other: "ContextStatistics") -> "ContextStatistics":
-        keys = np.union1d(self.keys, other.keys)
-        totals = np.zeros((len(keys), self.totals.shape[1]))
-        totals[np.searchsorted(keys, self.keys)] = self.totals
-        totals[np.searchsorted(keys, other.keys)] += other.totals
-        return ContextStatistics(self.shape, keys, totals)
+    @staticmethod
+    def total(parts: Iterable["ContextStatistics"]) -> "ContextStatistics":
+        """Summed in place, since this is the one table that grows with the corpus."""
+        rows: dict[int, int] = {}
+        totals = np.zeros((0, 0))
+        for part in parts:
+            places = [rows.setdefault(key, len(rows)) for key in part.keys.tolist()]
+            totals.resize((len(rows), part.totals.shape[1]), refcheck=False)
+            totals[places] += part.totals
+        return ContextStatistics(part.shape, np.fromiter(rows, np.int64), totals)
 
     def by_state(self) -> Doubles:
         """Summed over contexts: shape (units, states, columns)."""
