@@ -176,6 +176,8 @@ def open_archive(
             if file.read(2) != b"PK":
                 raise FileError(f"this is not a saved {kind}", path)
             with zipfile.ZipFile(file) as archive:
+                if any(entry.compress_type > zipfile.ZIP_DEFLATED for entry in archive.infolist()):
+                    raise zipfile.BadZipFile("a compression that we never write")
                 header = json.loads(archive.read(_HEADER))
                 if header["kind"] != kind:
                     raise FileError(f"this is a saved {header['kind']}, not a {kind}", path)

@@ -105,7 +105,11 @@ def report(truth: Sequence[str], said: Sequence[str], counts: Sequence[int] | No
         pairs[true, guess] += count
     classes = sorted(set(truth))
     columns = precision_recall_fscore_support(
-        *zip(*pairs, strict=True), labels=classes, sample_weight=[*pairs.values()], zero_division=0
+        *zip(*pairs, strict=True),
+        average=None,
+        labels=classes,
+        sample_weight=[*pairs.values()],
+        zero_division=0,
     )
     rows = np.transpose(columns).tolist()
     return {

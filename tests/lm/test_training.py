@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wfst_asr import Error
-from wfst_asr.lm import LanguageModel
+from wfst_asr.lm import LanguageModel, spellings
 from wfst_asr.lm.corpus import read_text
 from wfst_asr.lm.smoothing import SMOOTHINGS
 
@@ -186,6 +186,15 @@ def test_files_of_many_blocks_and_words_are_read_whole(tmp_path):
     model.save(tmp_path / "model")
     again = LanguageModel.load(tmp_path / "model")
     assert (again.words, again.counts) == (model.words, (70_003, 70_002))
+
+
+def test_words_spread_over_the_hash_table():
+    """In one run of slots, reading a text would take the square of its vocabulary."""
+    table = spellings.no_spellings()
+    pool = np.frombuffer("".join(f"w{n:03} " for n in range(200)).encode(), np.uint8).copy()
+    table.size[0], table.starts[:201] = 200, range(0, 1001, 5)
+    spellings._rehash(table._replace(pool=pool))
+    assert np.count_nonzero(np.diff(table.slots < 0)) > 100
 
 
 def test_a_model_can_be_sent_to_another_process(model):

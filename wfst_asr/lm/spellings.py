@@ -12,6 +12,8 @@ Bytes = NDArray[np.uint8]
 
 NEWLINE, SPACE = ord("\n"), ord(" ")
 
+_MULTIPLIER = np.uint64(0x2545F4914F6CDD1D)
+
 
 class Spellings(NamedTuple):
     """Token i of `size[0]` is `pool[starts[i]:starts[i + 1]]`, which ends with a space."""
@@ -86,11 +88,11 @@ def read_token(table: Spellings, data: Bytes, start: int) -> tuple[int, int]:
 
 @inline
 def _hash(data: Bytes, at: int, num_slots: int) -> tuple[int, int]:
-    code = 0
+    code = np.uint64(0)  # The compiler assumes that signed numbers never overflow.
     while data[at] > SPACE:
-        code = (code + data[at]) * 0x2545F4914F6CDD1D
+        code = (code + np.uint64(data[at])) * _MULTIPLIER
         at += 1
-    return (code >> 32) & (num_slots - 1), at
+    return np.int64(code >> np.uint64(32)) & (num_slots - 1), at  # type: ignore[return-value]
 
 
 @kernel
