@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from wfst_asr import Error
 from wfst_asr.fst import to_openfst
-from wfst_asr.lm import LanguageModel
+from wfst_asr.lm import LanguageModel, NGramTrie
 from wfst_asr.storage import english_data
 
 ARPA = """\\data\\
@@ -201,3 +201,11 @@ def test_english_agrees_with_pocketsphinx_and_with_its_cached_copy(tmp_path, mon
     assert LanguageModel.load("en-us").fingerprint == model.fingerprint
     assert cached.stat().st_mtime_ns == written
     cached.unlink()
+
+
+@pytest.mark.parametrize("last", [3, 4, -1])
+def test_given_suffixes_must_be_shorter_ngrams(last):
+    histories, words = np.int32([-1, 0, 0, 2]), np.int32([0, 0, 1, 1])
+    assert NGramTrie(histories, words, np.int32([0, 0, 0, 2])).suffixes[3] == 2
+    with pytest.raises(Error, match="suffix"):
+        NGramTrie(histories, words, np.int32([0, 0, 0, last]))

@@ -3,7 +3,7 @@
 import hashlib
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -45,9 +45,12 @@ class Source:
     entries: Mapping[str, Sequence[Entry]]
     path: StrPath | None = None
     built_in: bool = False
+    content: bytes | None = field(default=None, repr=False)  # Of a file too long to list quickly.
 
     @cached_property
     def digest(self) -> bytes:
+        if self.content is not None:
+            return hashlib.sha256(self.content).digest()
         rows = [(w, e.phones, e.cost) for w, entries in self.entries.items() for e in entries]
         return hashlib.sha256(ascii(rows).encode()).digest()
 

@@ -48,7 +48,8 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
     def english() -> Lexicon:
         """CMU's dictionary of American English, with the files of `lexicons/` laid over it."""
         cmudict = storage.english_data() / "cmudict-en-us.dict"
-        sources = [Source(IndexedDictionary(storage.read_bytes(cmudict)), cmudict, built_in=True)]
+        content = storage.read_bytes(cmudict)
+        sources = [Source(IndexedDictionary(content), cmudict, built_in=True, content=content)]
         for path in sorted(storage.packaged("lexicons").glob("*.dict")):
             sources.append(Source(formats.parse(storage.read_text(path), path), path, True))
         return Lexicon._of(reversed(sources))

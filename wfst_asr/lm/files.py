@@ -16,7 +16,7 @@ from wfst_asr.lm.arpa_writing import write_arpa
 from wfst_asr.lm.mixing import merge_words
 from wfst_asr.lm.model import NGramModel
 from wfst_asr.lm.streams import reading, writing
-from wfst_asr.lm.trie import NGramTrie
+from wfst_asr.lm.trie import NGramTrie, Nodes
 from wfst_asr.storage import StrPath, cache_folder, open_archive, save_archive
 
 Named = tuple[list[str], NGramModel]
@@ -77,8 +77,8 @@ def to_arrays(model: NGramModel) -> dict[str, NDArray[Any]]:
     }
 
 
-def from_arrays(arrays: Mapping[str, NDArray[Any]]) -> NGramModel:
-    trie = NGramTrie(arrays["histories"], arrays["words"])
+def from_arrays(arrays: Mapping[str, NDArray[Any]], suffixes: Nodes | None = None) -> NGramModel:
+    trie = NGramTrie(arrays["histories"], arrays["words"], suffixes)
     return NGramModel(trie, arrays["costs"], arrays["backoff_costs"])
 
 
@@ -89,11 +89,12 @@ def _read_sphinx(content: bytes) -> Named:
     name = f"{hashlib.sha256(content).hexdigest()[:32]}-{_CACHE_VERSION}.lm"
     path = cache_folder() / "language-models" / name
     with suppress(FileError), open_archive(path, _CACHE_KIND, _CACHE_VERSION) as (fields, arrays):
-        return fields["words"], from_arrays(arrays)
+        return fields["words"], from_arrays(arrays, arrays["suffixes"])
     words, model = _in_one_case(*sphinx.read_sphinx(content))
     with suppress(OSError, FileError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        save_archive(path, _CACHE_KIND, _CACHE_VERSION, {"words": words}, to_arrays(model))
+        arrays = {**to_arrays(model), "suffixes": model.trie.suffixes}
+        save_archive(path, _CACHE_KIND, _CACHE_VERSION, {"words": words}, arrays)
     return words, model
 
 

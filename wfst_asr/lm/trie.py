@@ -47,6 +47,14 @@ class NGramTrie:
             and ((histories[1:] > histories[:-1]) | (words[1:] > words[:-1])).all()
         ):
             raise LanguageModelError("the n-grams do not form a sorted trie")
+        known = self.known_suffixes
+        if known is not None and not (
+            known.dtype == np.int32
+            and known.shape == words.shape
+            and known.min() == known[0] == 0
+            and all(known[level].max() < level.start for level in self.levels)
+        ):
+            raise LanguageModelError("an n-gram's suffix is not a shorter n-gram")
         if len(self.levels) > MAX_ORDER:
             raise LanguageModelError(f"the order is above the limit of {MAX_ORDER}")
 
