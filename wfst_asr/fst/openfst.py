@@ -28,7 +28,7 @@ def require_pynini() -> ModuleType:
     except ImportError as error:
         raise MissingDependencyError(
             "compiling needs pynini; install it with: conda install -c conda-forge pynini "
-            "(on Linux x86-64 also: pip install pynini)"
+            "(on Linux x86-64 up to Python 3.14 also: pip install pynini)"
         ) from error
     return pynini
 
