@@ -74,8 +74,8 @@ def compile_graph(
     report("C∘L∘G has %d states; adding HMMs", clg.num_states())
     h, states = build_h(units, model, num_auxiliaries)
     # With H minimal, this is within a few percent of minimal; the rest would double the time.
-    machine = determinize(compose(minimize(to_openfst(h)), clg, trim=False))
-    hclg = _without_auxiliaries(from_openfst(machine), len(states))
+    hclg = from_openfst(determinize(compose(minimize(to_openfst(h)), clg, trim=False)))
+    hclg = _without_auxiliaries(hclg, len(states))
     nodes = NodeGraph.from_fst(hclg, states["state"], loop_costs(states, model))
     report("H∘C∘L∘G has %d nodes and %d arcs", nodes.num_nodes, nodes.num_arcs)
 
