@@ -46,6 +46,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     # The work is spread over files, and BLAS would start threads only to have them spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # While it compiles, numba would colour thousands of errors that it catches itself.
+    os.environ.setdefault("NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     notices = logging.getLogger("wfst_asr")

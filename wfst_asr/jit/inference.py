@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from copy import copy
 from functools import cache
 from inspect import signature
+from types import BuiltinFunctionType
 from typing import Any, NamedTuple
 
 from numba import types
@@ -130,7 +131,13 @@ def target_context() -> Any:
             return _extreme(operator.lt if value is min else operator.gt)
         return remember(shared.typing_context._lookup_global(value))
 
-    typer._lookup_global = look_up
+    def type_of(value: Any, resolve: Any = typer.resolve_value_type) -> Any:
+        # Numba gets to its table of functions only by raising an error, with a long message.
+        is_function = isinstance(value, BuiltinFunctionType)
+        return (look_up(value) if is_function else None) or resolve(value)
+
+    typer._lookup_global, typer.resolve_value_type = look_up, type_of
+    typer.resolve_getattr = cache(typer.resolve_getattr)
     # Without numba's runtime there is no allocation, and so no reference counting in inner loops.
     return shared.subtarget(
         typing_context=typer,
