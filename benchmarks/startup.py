@@ -2,7 +2,8 @@
 
     python benchmarks/startup.py [--runs N]
 
-A first run has an empty kernel cache. Later runs are the median of N, taken in turns.
+A first run has an empty kernel cache, and is the median of three. Later runs are the median of N,
+taken in turns.
 """
 
 import argparse
@@ -58,8 +59,9 @@ def main():
         timed([*OURS, "compile", "--grammar", GRAMMAR, "-o", saved], "stage", folder / "compile")
         print("| command | seconds | CPU seconds | peak MB |\n|---|---|---|---|")
         for job in ("grammar file", "saved recognizer"):
-            report(f"{job}, first run", [timed(*jobs[job], folder / job)])
-        turns = [[timed(*jobs[job], folder / job) for job in jobs] for _ in range(runs)]
+            caches = [folder / f"{job} {run}" for run in range(3)]
+            report(f"{job}, first run", [timed(*jobs[job], cache) for cache in caches])
+        turns = [[timed(*jobs[job], folder / f"{job} 0") for job in jobs] for _ in range(runs)]
         for job, figures in zip(jobs, zip(*turns, strict=True), strict=True):
             report(job, figures)
 
