@@ -36,9 +36,6 @@ OPENGRM = [
 ]
 LOAD_ENGLISH = """
 import re, time
-from corpora import DATA
-from processes import OURS, measure
-
 from wfst_asr.lm import LanguageModel
 started = time.process_time()
 model = LanguageModel.load("en-us")
