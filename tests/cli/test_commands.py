@@ -173,6 +173,13 @@ def test_a_closed_pipe_ends_quietly(command):
     os.close(writing)
 
 
+@pytest.mark.parametrize(("closing", "output"), [("<&-", ""), (">&-", ""), ("2>&-", LINE)])
+def test_a_standard_stream_that_is_closed_outright_is_like_an_empty_one(closing, output):
+    command = ["sh", "-c", f'"$@" {closing}', "sh", sys.executable, "-m", "wfst_asr", "listen"]
+    done = subprocess.run([*command, "-g", "pin:4", "-"], input=PCM, capture_output=True, cwd=ROOT)
+    assert (done.returncode, done.stdout.decode().partition("\t")[2]) == (0, output)
+
+
 def test_a_full_disk_is_named():
     with Path("/dev/full").open("wb") as full:
         status, _, errors = run("draw", "-g", "pin:1", stdout=full)
