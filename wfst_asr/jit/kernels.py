@@ -47,7 +47,8 @@ class _Inline:
         function = self.function
         names: list[str] = []
         yield from _describe_code(function.__code__, names)
-        values = [function.__defaults__, *(c.cell_contents for c in function.__closure__ or ())]
+        values = [function.__defaults__, *(function.__kwdefaults__ or {}).values()]
+        values += [cell.cell_contents for cell in function.__closure__ or ()]
         values += [function.__globals__.get(name) for name in names]
         for module in [value for value in values if isinstance(value, ModuleType)]:
             if module.__name__ != "numpy":
