@@ -61,6 +61,7 @@ def main():
     row("Speech Commands digits", [clip for clip in corpora.speech_commands() if clip.slots])
     row("AN4 digit strings by telephone", list(map(corpora.telephone, corpora.an4_digits())))
     row("coffee orders", orders)
+    row("coffee orders, noise at 9 dB, three more draws", corpora.noisy(3 * orders, 9, seed=1))
     curves = [
         row(f"coffee orders, noise at {decibels} dB", corpora.noisy(orders, decibels))
         for decibels in (NOISE_LEVELS if options.plot else [9])

@@ -39,9 +39,13 @@ class Reading:
 
 def read_corpus(path, step=1):
     """Every `step`th recording that can be aligned. Without a path, Mini LibriSpeech's."""
+    return read_recordings(Corpus.load(path or download(URL))[::step])
+
+
+def read_recordings(recordings):
     model = Model(read_sphinx_english())
-    recordings = track(Corpus.load(path or download(URL))[::step], "aligning")
-    return [reading for recording in recordings if (reading := align(recording, model))]
+    aligned = (align(recording, model) for recording in track(recordings, "aligning"))
+    return [reading for reading in aligned if reading]
 
 
 def align(recording, model):

@@ -26,23 +26,25 @@ from wfst_asr.graph import compile_graph
 from wfst_asr.lexicon import pronounce
 from wfst_asr.recognition.calibration import Calibration, Network
 from wfst_asr.recognition.evidence import SENTENCE_COLUMNS, WORD_COLUMNS, Evidence
-from wfst_asr.recognition.verdict import shared_words
+from wfst_asr.recognition.readings import shared_words
 
-THRESHOLD = 0.07
+THRESHOLD, GENERAL_THRESHOLD = 0.13, 0.07
 MISCOUNT_WEIGHT = 4  # The trials have few strings that are wrong by one short word; PINs have many.
 COMMON_WORDS = 300
+CODEBOOK_SIZE = 32  # Of 128 Gaussians.
 # Other models scale these otherwise.
 MODEL_BOUND = {"cost", "states", "hurry", "dwell", "vowels", "contrast", "loudest_pause"}
 
 
-def with_common_words(model):
+def with_rivals(model):
     lm = LanguageModel.load("en-us")
     unigrams = slice(*lm.automaton.offsets[:2])
     ranked = lm.automaton.words[unigrams][np.argsort(lm.automaton.costs[unigrams])]
     acceptor = Grammar.from_phrases([lm.words[w] for w in ranked[:COMMON_WORDS]]).acceptor()
     vocabulary = pronounce(acceptor.words[1:], model.lexicon, phones=model.acoustic.phones)
     graph = compile_graph(acceptor, vocabulary.pronunciations, model.acoustic, model.costs)
-    return replace(model, calibration=replace(model.calibration, common_words=graph))
+    calibration = replace(model.calibration, common_words=graph, codebook_size=CODEBOOK_SIZE)
+    return replace(model, calibration=calibration)
 
 
 def without_context(model):
@@ -104,7 +106,7 @@ def fit(examples, blind=()):
     return Calibration(
         fit_network(inputs.sentence[rows], sentences[rows], SENTENCE_COLUMNS, blind),
         fit_network(inputs.words, words, WORD_COLUMNS, blind),
-        THRESHOLD,
+        GENERAL_THRESHOLD,
     )
 
 
@@ -128,7 +130,7 @@ def main():
     options = parser.parse_args()
 
     studio = Studio(read_corpus(options.corpus, step=2), seed=0)
-    english = with_common_words(Model.load())
+    english = with_rivals(Model.load())
     others = [Model(english.acoustic), without_context(english)]
     own, general = [], []
     for number in track(range(options.trials), "trials"):
@@ -138,7 +140,10 @@ def main():
             general += examine(others[number % 6], grammar, takes)
 
     options.out.mkdir(parents=True, exist_ok=True)
-    calibration = replace(fit(own), common_words=english.calibration.common_words)
+    fitted = fit(own)
+    calibration = replace(
+        english.calibration, sentence=fitted.sentence, word=fitted.word, threshold=THRESHOLD
+    )
     calibration.save(options.out / "english.calibration")
     fit(general, MODEL_BOUND).save(options.out / "general.calibration")
     (options.out / "results.json").write_text(json.dumps(held_out(own), indent=2) + "\n")

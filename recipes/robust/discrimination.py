@@ -12,13 +12,11 @@ BATCH = 512
 SLICE = 64  # Frames whose densities fit the cache together.
 RIVALS = 12  # From each phone's states.
 SCALE = 0.4  # Of log likelihoods, which overstate the odds.
-BOOST = 1.5  # Of the rivals of a pause: a search would find the few that fit its noise.
 
 
 class Discrimination:
-    def __init__(self, mixtures, features, states, fillers):
+    def __init__(self, mixtures, features, states):
         self.mixtures = mixtures
-        self.boosts = np.exp(BOOST * fillers[mixtures.state_codebooks]).astype(np.float32)
         self.streams, self.phones = mixtures.num_streams, mixtures.num_codebooks
         self.weights = mixtures.weights.reshape(mixtures.num_states, self.streams, -1)
         self.centre, self.spread = features[::10].mean(axis=0), features[::10].std(axis=0)
@@ -91,7 +89,7 @@ class Discrimination:
         right = densities[own] * self.weights[states]
         right_sums, sums = right.sum(axis=2) + 1e-25, weights @ densities + 1e-25
         log_odds = SCALE * (np.log(sums).sum(axis=0) - np.log(right_sums).sum(axis=1))
-        odds = np.exp(log_odds) * (rivals[:, :, None] != states) * self.boosts[states]
+        odds = np.exp(log_odds) * (rivals[:, :, None] != states)
         odds *= (self.shares / RIVALS)[:, None, None]
         total = odds.sum(axis=(0, 1)) + self.prior[states]
         posteriors = (odds / total).astype(np.float32)

@@ -32,8 +32,16 @@ def cut_pieces(readings, model, seed):
             slowness = channel.slowness()
             samples = stretch(samples, slowness)
             power = spectrum(channel.distort(samples, np.abs(samples).max()))
+            if random.random() < 0.5:
+                power *= colouring(power.shape[1], random)
             frames = ((np.arange(len(power)) + MIDDLE) / slowness - MIDDLE).round().astype(int)
             yield Piece(power, states[frames.clip(0, len(states) - 1)])
+
+
+def colouring(filters, random):
+    """The gain of each filter under a poor microphone, which more often booms than hisses."""
+    shapes = np.cos(np.pi / filters * np.outer([1, 2, 3], np.arange(filters) + 0.5))
+    return np.exp(random.normal([0.3, 0, 0], [1.2, 0.6, 0.4]) @ shapes).astype(np.float32)
 
 
 def room_tone(reading):

@@ -1,16 +1,18 @@
 """Train the default model's Gaussians for telephone audio.
 
-    python recipes/robust/run.py --corpus LibriSpeech/train-clean-5 --out DIR
+    python recipes/robust/run.py --corpus train-clean-5 --accented speechocean762 --out DIR
 
 writes DIR/narrow.gaussians, which ships in wfst_asr/acoustic, and DIR/results.json. Run
 recipes/calibration afterwards. Mini LibriSpeech is cut from LibriSpeech, by Panayotov, Chen, Povey
-and Khudanpur, under CC BY 4.0. Training starts from CMU Sphinx's en-us.
+and Khudanpur; speechocean762 is by Zhang and others. Both are under CC BY 4.0. Training starts from
+CMU Sphinx's en-us.
 """
 
 import argparse
 import json
 import sys
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 sys.path.insert(1, str(Path(__file__).parents[1] / "calibration"))
@@ -18,20 +20,24 @@ sys.path.insert(1, str(Path(__file__).parents[1] / "calibration"))
 import numpy as np
 from discrimination import BATCH, Discrimination
 from pieces import cut_pieces
-from readings import read_corpus
+from readings import read_corpus, read_recordings
 from rich.progress import track
 
 from wfst_asr import Error
 from wfst_asr.acoustic.english import read_english, save_gaussians
 from wfst_asr.frontend.cepstra import cosine_matrix
 from wfst_asr.frontend.features import Spectrogram
-from wfst_asr.storage import make_folder
+from wfst_asr.storage import make_folder, read_text
+from wfst_asr.training.corpus import Corpus
+from wfst_asr.training.download import download
 
+ACCENTED_URL = "https://www.openslr.org/resources/101/speechocean762.tar.gz"
+YOUNGEST = 12  # The model that aligns the speech knows no children's voices.
 BAND = (0, 19)  # The filters below 3.8 kHz.
 NARROW_CEPSTRA = 10  # As fine a spectrum as 13 give of all 25 filters.
 PADDING_FRAMES = 6
-RATE = 0.008
-TRUST = 0.5  # The share of the change that is kept: all of it fits 28 readers too closely.
+RATE = 0.012
+TRUST = 0.6  # The share of the change that is kept: all of it hears words in breaths.
 
 
 def projected(wide):
@@ -54,6 +60,17 @@ def projected(wide):
     return replace(wide, features=config, mixtures=mixtures)
 
 
+def read_accented(folder):
+    """The grown speakers in each part of speechocean762."""
+    recordings = []
+    for listing in sorted(folder.glob("**/spk2age")):
+        ages = dict(map(str.split, read_text(listing).splitlines()))
+        recordings += [r for r in Corpus.load(listing.parent) if int(ages[r.speaker]) >= YOUNGEST]
+    if not recordings:
+        raise Error(f"{folder} is not speechocean762: it has no file spk2age")
+    return read_recordings(recordings)
+
+
 def labelled_frames(model, pieces):
     """The pieces' features as a recognizer would compute them, and each row's state."""
     features, states = [], []
@@ -67,8 +84,7 @@ def labelled_frames(model, pieces):
 
 def train(model, pieces, num_frames):
     """The trained model, and the mean log posterior of frames in each fifth of the training."""
-    fillers = np.isin(model.phones, model.fillers)
-    training = Discrimination(model.mixtures, *labelled_frames(model, pieces), fillers)
+    training = Discrimination(model.mixtures, *labelled_frames(model, pieces))
     steps = training.train(num_frames, RATE, np.random.default_rng(0))
     history = list(track(steps, "training", total=num_frames // BATCH))
     fifths = [round(float(part.mean()), 3) for part in np.array_split(history, 5)]
@@ -81,13 +97,16 @@ def train(model, pieces, num_frames):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--corpus", type=Path, help="read speech at 16 kHz (default: download it)")
+    parser.add_argument("--accented", type=Path, help="speechocean762 (default: download it)")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--frames", type=int, default=700_000, help="how many to train on")
+    parser.add_argument("--frames", type=int, default=1_200_000, help="how many to train on")
     options = parser.parse_args()
 
     make_folder(options.out)
     wide = read_english()
-    pieces = cut_pieces(read_corpus(options.corpus), wide, seed=1)
+    accented = read_accented(options.accented or download(ACCENTED_URL))
+    sources = (accented, accented, read_corpus(options.corpus, step=2))
+    pieces = chain(*(cut_pieces(readings, wide, seed) for seed, readings in enumerate(sources)))
     narrow, log_posteriors = train(projected(wide), pieces, options.frames)
     save_gaussians(narrow, options.out / "narrow.gaussians")
     results = {"log_posteriors": log_posteriors}

@@ -1,13 +1,16 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from wfst_asr.acoustic import AcousticModel, GmmScorer, Mixtures
+from wfst_asr.acoustic.merging import merged
 from wfst_asr.acoustic.scoring import Gaussians
 from wfst_asr.errors import ModelError, UsageError
 from wfst_asr.jit import kernel, lanes
 from wfst_asr.jit.scores import score_table
+from wfst_asr.search import forced_costs
 
 
 @kernel
@@ -80,6 +83,46 @@ def test_costs_are_those_of_the_formula(layout, frames):
     found = np.hstack([costs_on_demand(scorer, states), scorer.watched_costs])
     expected = reference_costs(mixtures, features, [*states, 0, 3])
     np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-3)
+
+
+def test_pauses_cost_less_by_their_bonus():
+    mixtures, random = random_mixtures([4, 4], [2, 3], [0, 0, 1]), np.random.default_rng(4)
+    features, bonus = random.normal(0, 4, (37, 5)), random.uniform(0, 3, 37)
+    scorer = GmmScorer(Gaussians(mixtures), features, watched=[0, 1, 2], pauses=[1])
+    scorer.load(features, bonus)
+    expected = reference_costs(mixtures, features, range(3)) - np.outer(bonus, [0, 1, 0])
+    np.testing.assert_allclose(scorer.score_watched(), expected, atol=1e-3)
+    np.testing.assert_allclose(costs_on_demand(scorer, np.arange(3)), expected, atol=1e-3)
+
+
+def test_a_forced_path_costs_what_its_states_do():
+    mixtures, random = random_mixtures([4, 4], [2, 3], [0, 0, 1]), np.random.default_rng(5)
+    features, states = random.normal(0, 4, (50, 5)), random.integers(3, size=10).repeat(5)
+    scorer = GmmScorer(Gaussians(mixtures), features)
+    expected = reference_costs(mixtures, features, range(3))[np.arange(50), states]
+    np.testing.assert_allclose(forced_costs(scorer, states), expected, atol=1e-3)
+    for wrong in (states[1:], states + 1, states - 1):
+        with pytest.raises(UsageError, match="each frame needs one state"):
+            forced_costs(scorer, wrong)
+
+
+def test_merging_finds_gaussians_that_were_split():
+    whole = random_mixtures([3, 3], [2, 3], [0, 1, 1])
+    whole = replace(whole, means=whole.means * 10, weights=np.full(18, 1 / 3, np.float32))
+    # Halves to either side of each mean, which have its moments. One of each is a seed.
+    step = 0.3 * np.sqrt(whole.variances)
+    split = replace(
+        whole,
+        means=np.hstack([whole.means + step * 2 / 3, whole.means - step * 3 / 2]).reshape(-1, 5),
+        variances=(whole.variances - step**2).repeat(2, axis=0),
+        codebook_offsets=whole.codebook_offsets * 2,
+        weights=np.outer(whole.weights, [9 / 13, 4 / 13]).astype(np.float32).ravel(),
+    )
+    features, states = whole.means + 1, range(3)
+    found = reference_costs(merged(split, 3), features, states)
+    np.testing.assert_allclose(found, reference_costs(whole, features, states), rtol=0.01)
+    ragged = random_mixtures([4, 5], [2], [0, 1])
+    assert merged(ragged, 2) is ragged and merged(whole, 3) is whole
 
 
 def test_the_english_model_with_its_floored_variances():

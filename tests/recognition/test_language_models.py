@@ -1,13 +1,9 @@
-from dataclasses import replace
-
 import jiwer
 import numpy as np
 import pytest
 
 from wfst_asr import Grammar, LanguageModel, Recognizer
-from wfst_asr.frontend import FrontEnd, read_audio
 from wfst_asr.recognition import compiling, graph_cache
-from wfst_asr.recognition.warping import best_warp
 
 
 @pytest.fixture(scope="module")
@@ -70,19 +66,6 @@ def test_a_grammar_as_a_class_fills_its_slots(zip_codes):
     lm = LanguageModel.train(sentences=["<code>", "it is <code>", "thank you"], classes=classes)
     samples, pin = zip_codes[0]
     assert pin in Recognizer(lm).recognize(samples, 16000).slots.values()
-
-
-def test_a_higher_voice_is_warped_back(dynamic, short):
-    model, samples = dynamic.model, short[0][0]
-    acoustic, moved = model.acoustic, []
-    for rate in (14000, 16000, 18500):  # Played faster, every formant lies higher.
-        audio = read_audio(samples, rate)
-        plain = acoustic.front_end.analyze(audio)
-        chosen = best_warp(acoustic, model.warps, model.background.states, audio, plain).cepstra
-        for warp in (1, *model.warps):
-            cepstra = FrontEnd(replace(acoustic.features, warp=warp)).analyze(audio).cepstra
-            moved += [warp] * np.array_equal(cepstra, chosen)
-    assert moved[0] <= moved[1] <= moved[2] and moved[2] - moved[0] > 0.15
 
 
 def test_graphs_are_cached_by_content(text, tmp_path, monkeypatch):

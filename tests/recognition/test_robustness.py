@@ -61,16 +61,36 @@ def test_a_synthetic_time_of_day_is_accepted_by_telephone():
     assert Recognizer("time").recognize(call, 8000).slots == {"time": "12:45"}
 
 
-def test_a_murmur_after_an_order_adds_fewer_words_than_under_plain_costs(coffee, orders, data):
+def test_talk_in_the_kitchen_is_less_often_heard_as_digits(zip_codes, data):
     noise = soundfile.read(data / "coffee" / "kitchen-noise.flac")[0]
-    plain = Recognizer(coffee.language, costs=coffee.model.costs)
-    words = np.zeros(2)
-    for index, (samples, _) in enumerate(orders):
-        part = noise[index * 50_000 :][: len(samples)]
-        mixed = samples / samples.std() + 0.6 * part / part.std()
-        results = (recognizer.recognize(mixed, 16000) for recognizer in (coffee, plain))
-        words += [len(result.alternatives[0].text.split()) for result in results]
-    assert words[0] < words[1]
+    default = Recognizer("pin", min_confidence=0)
+    plain = Recognizer("pin", model=replace(default.model, pause_bonus=0.0), min_confidence=0)
+    added = np.zeros(2)
+    for index, (samples, pin) in enumerate(zip_codes[:12]):
+        call = np.pad(samples / samples.std(), 24000)
+        call += 0.4 * noise[index * 70_000 :][: len(call)] / noise.std()
+        results = (recognizer.recognize(call, 16000) for recognizer in (default, plain))
+        added += [max(len(result.text.split()) - len(pin), 0) for result in results]
+    assert added[0] < 0.75 * added[1]
+
+
+def test_a_speaker_who_trails_off_loses_no_digits(pin5, zip_codes):
+    random, fading = np.random.default_rng(0), []
+    for samples, pin in zip_codes:
+        gains = np.where(np.arange(len(samples)) < len(samples) / 2, 1, 0.1) / abs(samples).max()
+        fading.append((samples * gains + random.normal(0, 1e-3, len(samples)), pin))
+    plain = Recognizer("pin:5", model=replace(pin5.model, pause_bonus=0.0), min_confidence=0)
+    default = pin5.with_settings(min_confidence=0)
+    assert count_right(default, fading, 16000) >= count_right(plain, fading, 16000) - 1 > 15
+
+
+def test_coarse_rivals_give_about_the_confidence_of_fine_ones(pin5, zip_codes):
+    model = pin5.model
+    assert len(model.coarse(model.acoustic).mixtures.means) < len(model.acoustic.mixtures.means) / 2
+    fine = replace(model, calibration=replace(model.calibration, codebook_size=None))
+    recognizers = pin5, Recognizer("pin:5", model=fine)
+    found = [[r.recognize(x, 16000).confidence for r in recognizers] for x, _ in zip_codes[:10]]
+    assert 0 < np.median(abs(np.diff(found))) < 0.1
 
 
 def test_the_narrow_part_halves_the_errors_on_telephone_digits(pin1, digits):
@@ -95,6 +115,7 @@ def test_a_saved_recognizer_keeps_its_narrow_part(pin5, zip_codes, tmp_path):
     call = by_telephone(zip_codes[0][0])
     loaded = Recognizer.load(tmp_path / "pin.wfst")
     assert loaded.recognize(call, 8000) == pin5.recognize(call, 8000)
+    assert loaded.model.pause_bonus == pin5.model.pause_bonus > 0
     assert loaded.model.narrow.mixtures.weights is loaded.model.acoustic.mixtures.weights
 
 
@@ -121,8 +142,14 @@ def test_adapting_to_a_caller_moves_only_the_narrow_part(pin5, zip_codes):
 
 @pytest.mark.parametrize(
     "change",
-    [{"band": (0, 26)}, {"band": (-1, 19)}, {"band": (15, 19)}, {"padding_frames": 10**9}],
+    [
+        {"band": (0, 26)},
+        {"band": (-1, 19)},
+        {"band": (15, 19)},
+        {"padding_frames": 10**9},
+        {"remove_noise": None},
+    ],
 )
-def test_an_impossible_band_or_padding_is_refused(change):
+def test_impossible_features_are_refused(change):
     with pytest.raises(Error, match="break this rule"):
         replace(Model.load().narrow.features, **change)

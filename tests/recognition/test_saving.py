@@ -1,11 +1,12 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from wfst_asr import Error, Recognizer
+from wfst_asr import Error, Model, Recognizer
 from wfst_asr.recognition.saving import KIND, VERSION
 from wfst_asr.storage import open_archive, save_archive
 
@@ -36,7 +37,7 @@ def test_it_fills_slots_without_pynini_or_the_default_model(pin5, zip_codes, tmp
     program = """
 import json, sys
 sys.modules.update(pynini=None, pywrapfst=None, pocketsphinx=None)
-from wfst_asr import Error, Recognizer
+from wfst_asr import Error, Model, Recognizer
 recognizer = Recognizer.load(sys.argv[1])
 print(json.dumps(recognizer.recognize(sys.stdin.buffer.read(), 16000).slots))
 del sys.modules["pocketsphinx"]
@@ -51,6 +52,15 @@ except Error as error:
     slots, error = done.stdout.decode().splitlines()
     assert json.loads(slots) == {"pin": pin}
     assert "conda install -c conda-forge pynini" in error
+
+
+def test_a_model_that_cannot_be_written_leaves_the_old_lexicon(tmp_path):
+    model = Model.load(Path(__file__).parents[1] / "released" / "model-1")
+    (tmp_path / "lexicon.txt").write_text("old OW L D\n")
+    (tmp_path / "model.wfst").symlink_to("/dev/full")
+    with pytest.raises(Error, match="No space"):
+        model.save(tmp_path)
+    assert (tmp_path / "lexicon.txt").read_text() == "old OW L D\n"
 
 
 def test_a_newer_file_is_refused(small, tmp_path):

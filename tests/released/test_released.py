@@ -46,6 +46,10 @@ def test_a_model_of_version_1():
     assert recognizer.recognize(EXAMPLES / "command.wav").text == COMMAND
 
 
+def test_a_model_keeps_the_name_by_which_an_adaptation_is_resumed():
+    assert Model.load(HERE / "model-1").digest().startswith("ce857ecec81e07c5")
+
+
 def test_a_language_model_of_version_1():
     lm = LanguageModel.load(HERE / "language-model-1.ngram")
     assert lm.slots("fly to new york") == {"city": "New York"}

@@ -86,7 +86,8 @@ class AcousticModel:
 
     def scorer(self, features: NDArray[np.float32], watched: ArrayLike = ()) -> GmmScorer:
         """What a decoder needs to search these frames."""
-        return GmmScorer(self.gaussians, features, watched)
+        silence = self.hmms.states[self.context.independent[self.phones.index(self.fillers[0])]]
+        return GmmScorer(self.gaussians, features, watched, silence[silence >= 0])
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Fields and arrays for `storage.save_archive`."""

@@ -1,6 +1,6 @@
 """The description of a model's features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -57,6 +57,11 @@ class FeatureConfig:
         numbers += [number for row in (*self.taps, *(self.projection or ())) for number in row]
         checks = {
             "counts are whole numbers": all(isinstance(count, int) for count in counts),
+            "switches are true or false": all(
+                isinstance(getattr(self, field.name), bool)
+                for field in fields(self)
+                if field.type is bool
+            ),
             "the sample rate is from 1 to 192 kHz": 1000 <= self.sample_rate <= 192_000,
             "there are 10 to 1,000 frames a second": 10 <= self.frames_per_second <= 1000,
             "the window spans a frame and fits the FFT": self.frames_per_second > 0
@@ -119,8 +124,8 @@ class FeatureConfig:
         return dict(vars(self))
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(**{name: _frozen(value) for name, value in fields.items()})
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        return cls(**{name: _frozen(value) for name, value in values.items()})
 
 
 def _frozen(value: Any) -> Any:

@@ -16,11 +16,13 @@ class ScoreTable(NamedTuple):
     request: NDArray[np.int64]  # The block's first frame, and how many states are wanted.
     wanted: NDArray[np.uint32]
     costs: NDArray[np.float32]  # (states, lanes.WIDTH): negated log likelihoods, never NaN.
+    blocks: NDArray[np.int32]  # For each state, the block of frames that its row holds.
 
 
 def score_table(num_states: int) -> Packed[ScoreTable]:
     request, wanted = np.zeros(2, np.int64), np.empty(num_states, np.uint32)
-    return Packed(ScoreTable(request, wanted, lanes.empty(num_states, lanes.WIDTH)))
+    costs, blocks = lanes.empty(num_states, lanes.WIDTH), np.empty(num_states, np.int32)
+    return Packed(ScoreTable(request, wanted, costs, blocks))
 
 
 class Scorer(Protocol):

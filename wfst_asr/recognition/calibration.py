@@ -57,6 +57,12 @@ class Calibration:
     word: Network
     threshold: float  # The default `min_confidence`.
     common_words: DecodingGraph | None = None  # The rivals of a sentence of one word.
+    codebook_size: int | None = None  # Rivals are searched with tied Gaussians merged to so many.
+
+    def __post_init__(self) -> None:
+        size = self.codebook_size
+        if size is not None and not (isinstance(size, int) and size > 0):
+            raise ModelError("the size of the rivals' codebooks is a whole number above 0")
 
     @staticmethod
     def english() -> Calibration:
@@ -83,7 +89,8 @@ class Calibration:
     def to_archive(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         graph, arrays = self.common_words.to_archive() if self.common_words else (None, {})
         networks = {"sentence": self.sentence.to_json(), "word": self.word.to_json()}
-        return {**networks, "threshold": self.threshold, "common_words": graph}, arrays
+        size = {"codebook_size": self.codebook_size} if self.codebook_size else {}
+        return {**networks, "threshold": self.threshold, "common_words": graph, **size}, arrays
 
     @classmethod
     def from_archive(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -92,6 +99,7 @@ class Calibration:
             Network.from_json(header["word"], len(WORD_COLUMNS)),
             float(header["threshold"]),
             header["common_words"] and DecodingGraph.from_archive(header["common_words"], arrays),
+            header.get("codebook_size"),
         )
 
 

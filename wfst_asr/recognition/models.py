@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import threading
 from collections.abc import Collection, Hashable, Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -16,16 +17,18 @@ from numpy.typing import NDArray
 
 from wfst_asr.acoustic import AcousticModel, Mixtures
 from wfst_asr.acoustic.english import narrow_english
+from wfst_asr.acoustic.merging import merged
 from wfst_asr.errors import ModelError
 from wfst_asr.frontend import FeatureConfig
 from wfst_asr.frontend.bandwidth import fits_band
 from wfst_asr.graph import GraphCosts
 from wfst_asr.lexicon import Lexicon, Vocabulary, pronounce
+from wfst_asr.lexicon.formats import render
 from wfst_asr.lexicon.units import Units
 from wfst_asr.recognition.background import Background
 from wfst_asr.recognition.calibration import Calibration
 from wfst_asr.search import Pruning, Searchable
-from wfst_asr.storage import StrPath, make_folder, open_archive, save_archive
+from wfst_asr.storage import StrPath, atomic_write, make_folder, open_archive, save_archive
 
 # In a trained model's folder.
 MODEL, LEXICON, UNFINISHED = "model.wfst", "lexicon.txt", "unfinished"
@@ -47,11 +50,14 @@ class Model:
     canonical: Mixtures | None = None  # A speaker-adaptive model's Gaussians for adapted speech.
     narrow: AcousticModel | None = None  # The same states, for audio with no high frequencies.
     grammar_costs: GraphCosts | None = None  # Where those for a grammar differ from `costs`.
-    warps: tuple[float, ...] = ()  # Tried on each wide-band utterance under a language model.
+    warps: tuple[float, ...] = ()  # Stretches of the frequency axis that a voice may need.
+    pause_bonus: float = 0.0  # Under a grammar, off a frame of silence far from the loudest voice.
 
     def __post_init__(self) -> None:
         for warp in self.warps:
             replace(self.acoustic.features, warp=warp)  # Checks it.
+        if not 0 <= self.pause_bonus <= 100:
+            raise ModelError("the model's bonus for pauses is from 0 to 100")
         if self.units and not set(self.units.names) <= set(self.acoustic.phones):
             raise ModelError("the model names units that it has no HMMs for")
         if self.canonical and (self.canonical.num_states, self.canonical.dimension) != (
@@ -82,16 +88,29 @@ class Model:
         """Write the folder that `load` reads. Its lexicon is a text file that may be edited."""
         folder = Path(folder)
         make_folder(folder)
-        if self.words:
-            self.words.save(folder / LEXICON)
         header, arrays = self.to_archive()
         header["has_lexicon"] = bool(self.words)
-        save_archive(folder / MODEL, _KIND, _VERSION, header, arrays)
+        # Both are written before either replaces its file, so a full disk leaves the old pair.
+        with ExitStack() as drafts:
+            if self.words:
+                lexicon = drafts.enter_context(atomic_write(folder / LEXICON))
+                lexicon.write(render(self.words).encode())
+                lexicon.flush()
+            save_archive(folder / MODEL, _KIND, _VERSION, header, arrays)
 
     def suited_to(self, power: NDArray[np.float32]) -> AcousticModel:
         """The acoustic model for these frames of mel power."""
         narrow = self.narrow
         return narrow if narrow and fits_band(power, narrow.features) else self.acoustic
+
+    def coarse(self, acoustic: AcousticModel) -> AcousticModel:
+        """What `suited_to` gave, as the rivals behind confidence are searched with it."""
+        if acoustic not in self._coarse:
+            size = self.calibration.codebook_size
+            self._coarse[acoustic] = (
+                replace(acoustic, mixtures=merged(acoustic.mixtures, size)) if size else acoustic
+            )
+        return self._coarse[acoustic]
 
     def replacing(self, old: AcousticModel, new: AcousticModel) -> Self:
         """With `new` in place of what `suited_to` gave."""
@@ -124,6 +143,10 @@ class Model:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
+    def _coarse(self) -> dict[AcousticModel, AcousticModel]:
+        return {}
+
+    @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon.english().overlay(self.words)
 
@@ -140,11 +163,14 @@ class Model:
         """Fields and arrays for `storage.save_archive`: all that decoding needs, so no lexicon."""
         acoustic, arrays = self.acoustic.to_archive()
         calibration, rivals = self.calibration.to_archive()
-        settings = {
+        settings: dict[str, Any] = {
             "costs": asdict(self.costs),
             "pruning": asdict(self.pruning),
             "warps": self.warps,
         }
+        # What is unset is left out, so that `digest` stays the same from release to release.
+        if self.pause_bonus:
+            settings["pause_bonus"] = self.pause_bonus
         if self.grammar_costs:
             settings["grammar_costs"] = asdict(self.grammar_costs)
         if self.canonical:
@@ -172,6 +198,7 @@ class Model:
             narrow=narrow,
             grammar_costs=header.get("grammar_costs") and GraphCosts(**header["grammar_costs"]),
             warps=tuple(header["warps"]),
+            pause_bonus=header.get("pause_bonus", 0.0),
             costs=GraphCosts(**header["costs"]),
             pruning=Pruning(**header["pruning"]),
             calibration=Calibration.from_archive(header["calibration"], arrays),
@@ -194,6 +221,7 @@ def _english() -> Model:
         calibration=Calibration.english(),
         pruning=Pruning(max_active=3500),
         warps=_ENGLISH_WARPS,
+        pause_bonus=3.0,
         narrow=narrow_english(wide),
         # A grammar's optional words cost next to nothing, and would be heard in any murmur.
         grammar_costs=GraphCosts(word=12.0),

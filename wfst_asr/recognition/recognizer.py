@@ -225,7 +225,7 @@ class Recognizer:
         try:
             search = self._idle.pop()
         except IndexError:
-            search = UtteranceSearch(self.model, self._language, self.settings.pruning)
+            search = UtteranceSearch(self.model, self._language, self.settings)
         decoded = search(audio)
         self._idle.append(search)
         return decoded

@@ -9,8 +9,7 @@ from wfst_asr.recognition.models import Model
 from wfst_asr.search import Pruning
 
 MAX_ALTERNATIVES = 1000
-
-_LATTICE_BEAM = 45.0
+LATTICE_BEAM = 45.0
 
 
 @dataclass(frozen=True)
@@ -50,4 +49,4 @@ class Settings:
     def pruning(self) -> Pruning:
         # A longer list of alternatives has to reach further down.
         reach = max(1, self.alternatives / 5) ** 0.5
-        return Pruning(self.beam, self.max_active, min(reach * _LATTICE_BEAM, self.beam))
+        return Pruning(self.beam, self.max_active, min(reach * LATTICE_BEAM, self.beam))

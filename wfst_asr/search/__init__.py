@@ -3,6 +3,7 @@
 from wfst_asr.jit.scores import Scorer
 from wfst_asr.search.astar import Sentence, best_sentences
 from wfst_asr.search.decoder import BestPath, Decoder, Pruning, Searchable
+from wfst_asr.search.forced import forced_costs
 from wfst_asr.search.forward_backward import ForwardBackward, Posteriors
 from wfst_asr.search.matrix import MatrixScorer
 from wfst_asr.search.rescoring import add_ngram_costs
@@ -19,4 +20,5 @@ __all__ = [
     "Sentence",
     "add_ngram_costs",
     "best_sentences",
+    "forced_costs",
 ]

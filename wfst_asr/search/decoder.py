@@ -112,7 +112,6 @@ class Decoder:
                 recent_links=np.zeros(1 << 12, np.int32),
                 recent_words=np.zeros(1 << 16 if is_composed else 1, LOOKUP),
                 histogram=np.empty(256, np.int32),
-                scored_block=np.empty(max(graph.num_states, 1), np.int32),
                 beam=0.0,
                 max_active=0,
                 lattice_beam=0.0,
@@ -172,19 +171,20 @@ class Decoder:
         The `others` do the same in step, so that the scorer's work on each block serves them all.
         """
         decoders = (self, *others)
-        if scorer.num_states < (needed := max(decoder._graph.num_states for decoder in decoders)):
+        widest = max(decoders, key=lambda decoder: decoder._graph.num_states)
+        if scorer.num_states < (needed := widest._graph.num_states):
             raise UsageError(
                 f"the graph needs scores for {needed} states, "
                 f"and the scorer has {scorer.num_states}"
             )
-        for decoder in decoders:
-            decoder._search.value.scored_block.fill(NONE)
+        table = widest._table
+        table.value.blocks.fill(NONE)
         spans = np.zeros((len(decoders), 2), np.int64)
-        scorers = [scorer.bind(decoder._table) for decoder in decoders]
+        scoring = scorer.bind(table)
         while (frame := spans.item(-1, 0)) < scorer.num_frames:
             bound = [
-                bind(pass_tokens, decoder._graph.arrays, decoder._search, decoder._table, *own)
-                for decoder, *own in zip(decoders, scorers, spans, strict=True)
+                bind(pass_tokens, decoder._graph.arrays, decoder._search, table, scoring, span)
+                for decoder, span in zip(decoders, spans, strict=True)
             ]
             end = min(scorer.num_frames, frame + _FRAMES_PER_CALL)
             full = pass_in_step(np.array([closure.value for closure in bound]), spans, end)
@@ -196,20 +196,26 @@ class Decoder:
         token = self._choose(complete, join_rivals=False)
         if token is None:
             return None
-        counts = np.array([min(self.num_frames, 1024), 64])
+        visits, words = min(self.num_frames, 1024), 64
         while True:
-            visits, words = np.empty(counts[0], VISIT), np.empty(counts[1], np.int32)
-            history.trace(self._search, token, visits, words, counts)
-            num_visits, num_words = counts.tolist()
-            if num_visits <= len(visits) and num_words <= len(words):
+            out = history.Trace(
+                np.empty(visits, np.int32),
+                np.empty(visits + 1, np.int64),
+                np.empty(visits, np.float32),
+                np.empty(words, np.int32),
+                np.empty(2, np.int64),
+            )
+            history.trace(self._search, token, self._graph.graph.labels, out)
+            visits, words = out.counts.tolist()
+            if visits <= len(out.labels) and words <= len(out.words):
                 break
-        visits = visits[len(visits) - num_visits :]
+        first = len(out.labels) - visits
         return BestPath(
-            float(self._progress["cost"]) + float(token["cost"][0]),
-            tuple(words[len(words) - num_words :].tolist()),
-            self._graph.graph.labels[visits["node"]],
-            np.concatenate([visits["frame"], [self.num_frames]]),
-            np.concatenate([visits["acoustic_before"], token["acoustic"]])[1:],
+            float(self._progress["cost"]) + token["cost"].item(),
+            tuple(out.words[len(out.words) - words :].tolist()),
+            out.labels[first:],
+            out.boundaries[first:],
+            out.costs[first:],
         )
 
     def lattice(self, *, complete: bool = True) -> Fst | None:

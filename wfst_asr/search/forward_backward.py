@@ -57,7 +57,6 @@ class ForwardBackward:
             np.zeros(1, TOTALS),
             np.empty(graph.num_nodes),
             np.empty(graph.num_nodes, np.int64),
-            np.empty(self.num_states, np.int32),
             0.0,
         )
 
@@ -108,7 +107,7 @@ class ForwardBackward:
         work = self._trellis._replace(rows=rows, beam=float(beam))
         work.totals[0] = (0.0, 0)
         work.mass.fill(-inf if logs else 0)
-        work.scored_block.fill(NONE)
+        self._table.value.blocks.fill(NONE)
         work.cells[0] = (0.0 if logs else 1.0, 0.0, start)
         closure, row = scorer.bind(self._table), 0
         while (row := trellis.forward(network, work, self._table, closure, row, end)) < end:

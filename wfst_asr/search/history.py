@@ -1,6 +1,6 @@
 """Reading the history behind tokens, and dropping what no live token needs."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,16 @@ from wfst_asr.jit import inline, kernel
 from wfst_asr.search.composition import weighted
 from wfst_asr.search.links import join
 from wfst_asr.search.records import EMPTY_HISTORY, NONE, Graph, Records, Search
+
+
+class Trace(NamedTuple):
+    """Room for the parts of a `BestPath`."""
+
+    labels: NDArray[np.int32]
+    boundaries: NDArray[np.int64]
+    costs: NDArray[np.float32]
+    words: NDArray[np.int32]
+    counts: NDArray[np.int64]  # Of visits and of words.
 
 
 @inline
@@ -41,17 +51,19 @@ def choose_token(
 
 
 @kernel
-def trace(
-    search: Search, token: Records, visits: Records, words: NDArray[np.int32], counts: Records
-) -> None:
+def trace(search: Search, token: Records, labels: NDArray[np.int32], out: Trace) -> None:
     """Count a token's visits and words, and copy as many as fit to the ends of the arrays."""
+    counts, words = out.counts, out.words
     counts[0] = counts[1] = 0
-    index = token[0].visit
+    index, cost = token[0].visit, token[0].acoustic
+    out.boundaries[-1] = search.progress[0].frames
     while index != NONE:
+        visit = search.visits[index]
         counts[0] += 1
-        if counts[0] <= len(visits):
-            visits[-counts[0]] = search.visits[index]
-        index = search.visits[index].previous
+        if counts[0] <= len(out.labels):
+            out.labels[-counts[0]], out.costs[-counts[0]] = labels[visit.node], cost
+            out.boundaries[-counts[0] - 1] = visit.frame
+        index, cost = visit.previous, visit.acoustic_before
     index = token[0].link
     while index != EMPTY_HISTORY:
         if search.links[index].word:

@@ -161,8 +161,8 @@ def _add_scores(
     for candidate in candidates:
         search.slots[candidate.slot] = NONE
         state = candidate.slot = np.uint32(graph.nodes[candidate.node].state)
-        if search.scored_block[state] != block:
-            search.scored_block[state] = block
+        if table.blocks[state] != block:
+            table.blocks[state] = block
             table.wanted[missing] = state
             missing += 1
     if missing:

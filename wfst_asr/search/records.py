@@ -75,7 +75,6 @@ class Search(NamedTuple):
     recent_links: NDArray[np.int32]  # By hash, so that equal histories share one link.
     recent_words: Records  # Look-ups in the n-gram model, by hash.
     histogram: NDArray[np.int32]
-    scored_block: NDArray[np.int32]  # For each state, the block that the score table holds.
     beam: float
     max_active: int
     lattice_beam: float

@@ -51,7 +51,6 @@ class Trellis(NamedTuple):
     totals: Records  # One record.
     mass: Doubles  # By node, and zero between rows.
     queue: NDArray[np.int64]
-    scored_block: NDArray[np.int32]
     beam: float
 
 
@@ -134,8 +133,8 @@ def _emit(
     block, lane, missing = frame // WIDTH, np.uint32(frame % WIDTH), 0
     for cell in cells:
         state = np.uint32(network.nodes[cell.node].state)
-        if trellis.scored_block[state] != block:
-            trellis.scored_block[state] = block
+        if table.blocks[state] != block:
+            table.blocks[state] = block
             table.wanted[missing] = state
             missing += 1
     if missing:
