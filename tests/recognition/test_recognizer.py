@@ -136,3 +136,10 @@ def test_threads_and_copies_give_the_same_results(coffee, orders):
 def test_settings_out_of_range_are_named(options):
     with pytest.raises(Error, match=next(iter(options))):
         Recognizer("pin:4", **options)
+
+
+def test_a_small_vocabulary_keeps_fewer_tokens_unless_told_otherwise(pin5, zip_codes):
+    generous = Recognizer("pin:5", max_active=pin5.model.pruning.max_active)
+    assert pin5.settings.max_active < generous.settings.max_active / 10
+    for samples, _ in zip_codes:
+        assert pin5.recognize(samples, 16000).text == generous.recognize(samples, 16000).text

@@ -1,6 +1,5 @@
 """Searching one whole utterance."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -97,11 +96,14 @@ class UtteranceSearch:
         scorer, loop = self._scorers(frames), self._loop_decoder
         if loop:
             loop.reset()
+        beam, max_active = self._pruning.beam, self._pruning.max_active
         # Costs grow with the dimension, so a narrow band needs a narrower beam.
-        share = frames.features.shape[1] / self._model.acoustic.mixtures.dimension
+        beam *= frames.features.shape[1] / self._model.acoustic.mixtures.dimension
         # The loop of words runs in step with the first attempt, and needs mostly the same states.
         for factor, beside in ((1, [loop] if loop else []), (_RETRY_FACTOR, [])):
-            self._decoder.reset(replace(self._pruning, beam=factor * share * self._pruning.beam))
+            self._decoder.reset(
+                Pruning(factor * beam, factor * max_active, self._pruning.lattice_beam)
+            )
             self._decoder.advance(scorer, *beside)
             if path := self._decoder.best_path():
                 break

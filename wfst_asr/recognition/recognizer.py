@@ -95,6 +95,8 @@ class Recognizer:
         stages: list[Stage] | None = [] if keep_stages else None
         if isinstance(source, Grammar):
             compiled = compile_grammar(source, model, words, costs, strict, stages)
+            if max_active is None:
+                settings = settings.for_grammar(len(compiled.graph.words))
         else:
             compiled = compile_language_model(source, model, words, costs, on_the_fly, stages)
         if rescore is not None:

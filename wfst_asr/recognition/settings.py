@@ -11,6 +11,8 @@ from wfst_asr.search import Pruning
 MAX_ALTERNATIVES = 1000
 LATTICE_BEAM = 45.0
 
+_LEAST_ACTIVE = 250
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -37,6 +39,10 @@ class Settings:
     def default(cls, model: Model, rejects: bool) -> Self:
         threshold = model.calibration.threshold if rejects else 0.0
         return cls(threshold, 5, model.pruning.beam, model.pruning.max_active)
+
+    def for_grammar(self, num_words: int) -> Self:
+        """Among few words, further tokens only repeat the same sounds at other places."""
+        return replace(self, max_active=min(self.max_active, max(_LEAST_ACTIVE, num_words**2)))
 
     def changed(self, **changes: Any) -> Self:
         """None leaves a setting as it is."""
