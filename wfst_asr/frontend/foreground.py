@@ -11,7 +11,7 @@ _FLOOR = 4e-9  # Of the loudest frame's power.
 _SYLLABLE = 7  # Frames to either side: a voice lasts, and a knock does not.
 _REACH = 20  # Frames to either side of a vowel in which its consonants lie.
 _NEAR, _FAR = 0.7, 0.3  # Of the way from the background's level to the speaker's.
-_CLEAR = 3.0  # In natural logarithms. A voice so far above the background counts in full.
+_CLEAR = 3.0  # The most of that way, in nats. In a quiet room, a fading voice still counts.
 
 
 def remoteness(power: Floats) -> Floats:
