@@ -3,6 +3,7 @@
 import io
 import os
 import queue
+import select
 import shutil
 import stat
 import sys
@@ -87,8 +88,14 @@ def _is_piped() -> bool:
 
 
 def _pipe() -> Generator[bytes]:
-    read = cast(io.BufferedReader, sys.stdin.buffer).read1
-    chunk = read(1 << 16)
+    def read() -> bytes:
+        # A Ctrl-C that came just before a blocking read would wait for the next audio.
+        with suppress(OSError):  # Windows cannot wait on a pipe.
+            while not select.select([sys.stdin], [], [], 0.5)[0]:
+                pass
+        return cast(io.BufferedReader, sys.stdin.buffer).read1(1 << 16)
+
+    chunk = read()
     if chunk.startswith((b"RIFF", b"fLaC", b"OggS")):
         raise AudioError(
             "listen reads headerless PCM, and this is an audio file; record with arecord -t raw "
@@ -96,7 +103,7 @@ def _pipe() -> Generator[bytes]:
         )
     while chunk:
         yield chunk
-        chunk = read(1 << 16)
+        chunk = read()
 
 
 def _microphone(device: int | str | None, rate: int | None) -> tuple[Generator[bytes], int]:
