@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from wfst_asr.cli import grammar_options, options
+from wfst_asr.cli import options
 
 
 @click.command("compile")
@@ -15,16 +15,7 @@ from wfst_asr.cli import grammar_options, options
 @click.option(
     "--fst-dir", type=Path, help="Write each stage here as an OpenFst file with its symbols."
 )
-@grammar_options.details
-@options.model_folder
-@options.lexicon_path
-@options.strict
-@options.lm_weight
-@options.on_the_fly
-@options.rescore
-@options.min_confidence
-@options.beam
-@options.max_active
+@options.for_recognizer
 def compile_(output: Path | None, fst_dir: Path | None, **shared: Any) -> None:
     """Compose H, C, L and G, and print the size of each stage."""
     recognizer = options.make_recognizer(shared, keep_stages=True)

@@ -13,7 +13,7 @@ from typing import Any, cast
 
 import click
 
-from wfst_asr.cli import grammar_options, options
+from wfst_asr.cli import options
 from wfst_asr.cli.interrupts import uninterrupted
 from wfst_asr.cli.output import format_result
 from wfst_asr.errors import AudioError, MissingDependencyError
@@ -32,17 +32,8 @@ _CLEAR_LINE = "\r\x1b[K"
 )
 @click.option("--device", help="The microphone's name or number.")
 @options.end_silence
-@grammar_options.details
-@options.model_folder
-@options.lexicon_path
-@options.strict
-@options.lm_weight
-@options.on_the_fly
-@options.rescore
-@options.min_confidence
+@options.for_recognizer
 @options.alternatives
-@options.beam
-@options.max_active
 def listen(
     source: str | None,
     as_json: bool,

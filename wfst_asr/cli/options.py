@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +45,14 @@ _SETTINGS = {"min_confidence", "alternatives", "beam", "max_active"}
 _COMPILING = {"model", "lexicon", "strict", "lm_weight", "on_the_fly", "keep_stages"}
 _GO_WITH = {"grammar": {"rule", "lists", "folder", "symbols"}, "lm": {"on_the_fly", "rescore"}}
 _LISTED = 20
+
+
+def for_recognizer(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that every command which makes a recognizer has."""
+    compiling = (model_folder, lexicon_path, strict, lm_weight, on_the_fly, rescore)
+    for option in reversed((*compiling, min_confidence, beam, max_active)):
+        command = option(command)
+    return grammar_options.details(command)
 
 
 def make_recognizer(arguments: Mapping[str, Any], **fixed: Any) -> Recognizer:

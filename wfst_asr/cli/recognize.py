@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from wfst_asr.cli import grammar_options, options
+from wfst_asr.cli import options
 from wfst_asr.cli.interrupts import ending_at_once
 from wfst_asr.cli.output import format_result
 from wfst_asr.errors import Error, UsageError
@@ -33,17 +33,8 @@ Item = TypeVar("Item")
 @click.option("--jobs", type=int, help="Threads; by default one a core.")
 @click.option("--scheduler", help="Work on this Dask cluster.", metavar="ADDRESS")
 @click.option("--adapt", is_flag=True, help="The files have one speaker: fit the model first.")
-@grammar_options.details
-@options.model_folder
-@options.lexicon_path
-@options.strict
-@options.lm_weight
-@options.on_the_fly
-@options.rescore
-@options.min_confidence
+@options.for_recognizer
 @options.alternatives
-@options.beam
-@options.max_active
 @ending_at_once()
 def recognize(
     audio: tuple[str, ...],
