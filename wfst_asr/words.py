@@ -6,6 +6,9 @@ EPSILON_SYMBOL = "<eps>"
 
 # The word of G that stands for any stretch of speech. It is never part of a result's text.
 ANY_SPEECH = "<garbage>"
+# The word of G for one or more free words, which a language model then finds.
+DICTATION = "<dictation>"
+OPEN_SPEECH = (ANY_SPEECH, DICTATION)
 
 # Soft hyphen, zero-width spaces, marks of direction, and the selectors of an emoji's look.
 # The joiners U+200C and U+200D are not here: they are part of Persian and Indic spelling.

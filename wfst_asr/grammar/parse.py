@@ -10,18 +10,20 @@ from math import inf
 from typing import Any
 
 from wfst_asr.grammar.compile.automaton import FINAL, START, Arc, Automaton, Mark
-from wfst_asr.grammar.derivation import Step, derive
+from wfst_asr.grammar.derivation import WORD, Step, derive
 from wfst_asr.grammar.text import bare
-from wfst_asr.words import ANY_SPEECH
+from wfst_asr.words import ANY_SPEECH, DICTATION, OPEN_SPEECH
 
 _TOLERANCE = 1e-6
 # Above any real cost, so that these are last resorts.
 _GARBAGE_WORD_COST = 1e4
+_FREE_WORD_COST = 1e3
 _MISSING_PUNCTUATION_COST = 1e2
 _INDEXED_FROM = 12
 _MAX_REMEMBERED = 50_000
 _MAX_CHOICES = 64
-_END = " "
+_END, _UNKNOWN = " ", "  "
+_FREE_WORD: Mark = (WORD, None)  # Stands for the word itself, which an advance does not know.
 
 # The live paths: each one's state, and its cost above the cheapest.
 _Paths = tuple[tuple[int, float], ...]
@@ -50,18 +52,18 @@ class Matcher:
 
     def match(self, words: Iterable[str]) -> list[Step] | None:
         """The derivation of the words that the grammar took, garbage left out."""
-        history = []
+        history, words = [], [*words]
         for paths, origins in self._follow([*self._known(words), _END]):
             if not paths:
                 return None
             history.append(origins)
         events: list[int | Mark] = []
         path = 0
-        for origins in reversed(history):
+        for word, origins in zip([_END, *reversed(words)], reversed(history), strict=True):
             path, trail = origins[path]
             while trail:
                 event, trail = trail
-                events.append(event)
+                events.append((WORD, word) if event is _FREE_WORD else event)
         return derive(reversed(events))
 
     def reached(self, words: Iterable[str]) -> Iterator[list[int]]:
@@ -97,7 +99,7 @@ class Matcher:
         return paths
 
     def _known(self, words: Iterable[str]) -> list[str]:
-        return [word if word in self.vocabulary else ANY_SPEECH for word in words]
+        return [word if word in self.vocabulary else _UNKNOWN for word in words]
 
     def _follow(
         self, words: list[str], paths: _Paths = _BEGINNING
@@ -111,7 +113,7 @@ class Matcher:
         """The arcs that take this word, any word or none, in order of preference."""
         arcs = self._arcs[state]
         if len(arcs) < _INDEXED_FROM:
-            wanted = ("", word, ANY_SPEECH)
+            wanted = ("", word, *OPEN_SPEECH)
             return [arc for arc in arcs if arc[0] in wanted or self._bare.get(arc[0]) == word]
         index = self._indexes.get(state)
         if index is None:
@@ -164,11 +166,16 @@ class Matcher:
                     continue
                 elif label == ANY_SPEECH:  # Stay, since more garbage may follow.
                     target, cost = source, cost + _GARBAGE_WORD_COST
+                elif label == DICTATION:
+                    if word == ANY_SPEECH:
+                        continue
+                    cost, trail = cost + _FREE_WORD_COST, (_FREE_WORD, trail)
                 elif label != word:
                     cost += _MISSING_PUNCTUATION_COST
-                if target not in arrivals or cost < arrivals[target][0] - _TOLERANCE:
-                    arrivals.pop(target, None)
-                    arrivals[target] = cost, (path, trail)
+                for state in (target, source) if label == DICTATION else (target,):
+                    if state not in arrivals or cost < arrivals[state][0] - _TOLERANCE:
+                        arrivals.pop(state, None)
+                        arrivals[state] = cost, (path, trail)
         best = min((cost for cost, _ in arrivals.values()), default=0.0)
         advance = (
             tuple((state, cost - best) for state, (cost, _) in arrivals.items()),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterable
 
 from wfst_asr.errors import GrammarError
-from wfst_asr.words import ANY_SPEECH, EPSILON_SYMBOL, INVISIBLES, fold, is_decoration
+from wfst_asr.words import EPSILON_SYMBOL, INVISIBLES, OPEN_SPEECH, fold, is_decoration
 
 KEYS = frozenset("0123456789*#abcd")
 KEY_NAMES = {"star": "*", "pound": "#"}
@@ -73,7 +73,7 @@ def typed_keys(text: str) -> list[str]:
 def check_words(text: str) -> None:
     if "<" in text:
         for word in fold(text).split():
-            if word in (ANY_SPEECH, EPSILON_SYMBOL):
+            if word in (*OPEN_SPEECH, EPSILON_SYMBOL):
                 raise GrammarError(f'"{word}" is a reserved symbol and cannot be a word')
 
 

@@ -83,6 +83,11 @@ class Garbage:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Dictation:
+    """One or more words of any kind, which count as the sentence's own."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Network:
     """A ready-made automaton that starts in state 0.
 
@@ -101,7 +106,17 @@ class Marker:
 
 
 Expansion = (
-    Words | Sequence | Choice | Repeat | Reference | Tagged | Valued | Garbage | Network | Marker
+    Words
+    | Sequence
+    | Choice
+    | Repeat
+    | Reference
+    | Tagged
+    | Valued
+    | Garbage
+    | Dictation
+    | Network
+    | Marker
 )
 
 NULL = Sequence(())

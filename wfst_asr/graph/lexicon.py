@@ -7,11 +7,12 @@ from math import inf
 import numpy as np
 
 from wfst_asr.acoustic import HmmTopology
-from wfst_asr.fst import ANY_SPEECH, EPSILON, Fst
+from wfst_asr.fst import EPSILON, Fst
 from wfst_asr.graph.alphabets import Role, first_auxiliary, phone_label
 from wfst_asr.graph.homophones import disambiguate
 from wfst_asr.graph.options import GraphCosts
 from wfst_asr.lexicon import Pronunciations, Readings
+from wfst_asr.words import OPEN_SPEECH
 
 # "Uh", "ah", "er", "um" and "hmm", for models that have these phones.
 _HESITATIONS = [
@@ -67,7 +68,7 @@ def build_l(
         for source in (_BETWEEN_WORDS, _BEFORE_WORD):
             paths.add(source, _BEFORE_WORD, [auxiliary + k], len(words) + k, 0.0)
 
-    if ANY_SPEECH in words:
+    for k, token in enumerate(token for token in OPEN_SPEECH if token in words):
         # The symbol before each further phone leaves a hub, and so n arcs instead of n squared.
         inside, hub = paths.new_state(), paths.new_state()
         paths.add(inside, hub, [own], EPSILON, 0.0)
@@ -76,7 +77,7 @@ def build_l(
             paths.add(hub, inside, [label + Role.ANY], EPSILON, costs.any_phone)
             if phone not in topology.fillers:
                 cost = costs.word + costs.any_phone
-                paths.add_word([label + Role.ANY_BEGIN], words.index(ANY_SPEECH), cost, inside)
+                paths.add_word([label + Role.ANY_BEGIN, own + k], words.index(token), cost, inside)
 
     endings, numbers = max([2, *totals.values()]), disambiguate(tokens)
     states = _ReadingStates(paths, labels, costs, labels[topology.fillers[0]] + Role.PAUSE)

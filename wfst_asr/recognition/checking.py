@@ -10,12 +10,12 @@ from itertools import islice
 from typing import Any
 
 from wfst_asr.errors import GrammarError, UnknownWordsError
-from wfst_asr.fst import ANY_SPEECH
 from wfst_asr.grammar import Grammar
 from wfst_asr.grammar.homophones import Homophones, Phones, SearchLimitError
 from wfst_asr.lexicon import Lexicon, Readings, Vocabulary
 from wfst_asr.recognition.model import Model, ModelSource
 from wfst_asr.storage import StrPath
+from wfst_asr.words import OPEN_SPEECH
 
 _MAX_PAIRS = 50
 _MAX_PARSES = 2000
@@ -99,7 +99,7 @@ def _vocabulary(
 ) -> tuple[Vocabulary, tuple[str, ...]]:
     model = Model.load(model)
     known = model.lexicon.overlay(lexicon)
-    words = sorted(set(grammar.acceptor().words[1:]) - {ANY_SPEECH})
+    words = sorted(set(grammar.acceptor().words[1:]) - set(OPEN_SPEECH))
     pronounce = partial(
         model.pronounce, abbreviations=grammar.abbreviations, phrases=[*grammar.texts()]
     )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wfst_asr.errors import LexiconError, UnknownWordsError, UsageError
-from wfst_asr.fst import ANY_SPEECH, Fst, WordAcceptor
+from wfst_asr.fst import Fst, WordAcceptor
 from wfst_asr.grammar import Grammar
 from wfst_asr.graph import GraphCosts, Stage, compile_graph
 from wfst_asr.lexicon import Lexicon, Pronunciations
@@ -19,6 +19,7 @@ from wfst_asr.recognition.confidence import word_loop
 from wfst_asr.recognition.graph_cache import Compiled, cached
 from wfst_asr.recognition.language import Language, unigram_costs
 from wfst_asr.recognition.model import Model
+from wfst_asr.words import OPEN_SPEECH
 
 if TYPE_CHECKING:
     from wfst_asr.lm import LanguageModel
@@ -52,7 +53,7 @@ def compile_grammar(
     acceptor = grammar.acceptor()
     try:
         vocabulary = model.pronounce(
-            [word for word in acceptor.words[1:] if word != ANY_SPEECH],
+            [word for word in acceptor.words[1:] if word not in OPEN_SPEECH],
             lexicon,
             abbreviations=grammar.abbreviations,
             phrases=grammar.texts(),

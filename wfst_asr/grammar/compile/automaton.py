@@ -8,7 +8,7 @@ from typing import Any
 from wfst_asr.grammar import tree
 from wfst_asr.grammar.derivation import PHRASE, WORD
 from wfst_asr.grammar.tree import Expansion, Rule
-from wfst_asr.words import ANY_SPEECH, fold
+from wfst_asr.words import ANY_SPEECH, DICTATION, fold
 
 START, FINAL = 0, 1
 
@@ -104,6 +104,8 @@ class _Builder:
             case tree.Garbage():
                 self.skip(source, target)
                 self.arcs[source].append((ANY_SPEECH, 0.0, target, None))
+            case tree.Dictation():
+                self.arcs[self.step(source)].append((DICTATION, 0.0, target, None))
             case tree.Network():
                 self.lay_network(node, source, target)
 

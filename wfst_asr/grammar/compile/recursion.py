@@ -45,7 +45,7 @@ def right_recursive(
 
 def _speaks(body: Expansion, silent: Collection[str]) -> bool:
     return any(
-        isinstance(node, tree.Words | tree.Garbage | tree.Network)
+        isinstance(node, tree.Words | tree.Garbage | tree.Dictation | tree.Network)
         or (isinstance(node, tree.Reference) and node.name not in silent)
         for node in tree.walk(body)
     )

@@ -187,8 +187,11 @@ class _Reader:
             return self.builder.link(uri, attributes.get("type"), line)
         if uri is None and special in srgs.SPECIAL_RULES:
             return srgs.SPECIAL_RULES[special]
+        if uri is None and special == "DICTATION":
+            return tree.Dictation()
         raise GrammarError(
-            "a <ruleref> needs either a uri, or a special of NULL, VOID or GARBAGE", line=line
+            "a <ruleref> needs either a uri, or a special of NULL, VOID, GARBAGE or DICTATION",
+            line=line,
         )
 
 

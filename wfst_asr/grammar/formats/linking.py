@@ -22,6 +22,9 @@ Linked = tuple[dict[str, Rule], tuple[str, ...]]
 
 MAX_GRAMMARS = 1000
 
+# A grammar may define rules of these names itself.
+_OPEN_RULES: dict[str, Expansion] = {"GARBAGE": tree.Garbage(), "DICTATION": tree.Dictation()}
+
 
 def link_source(
     source: storage.StrPath,
@@ -191,8 +194,8 @@ class _Linker:
         is_link = reference in module.document.links
         if written in module.definitions and not is_link:
             return tree.Reference(module.prefix + written, line, written if module.prefix else None)
-        if written == "GARBAGE" and written not in module.imported_rules and not module.is_srgs:
-            return tree.Garbage()
+        if written in _OPEN_RULES and written not in module.imported_rules and not is_link:
+            return _OPEN_RULES[written]
         with _located(module.place, line):
             name = self.follow(reference, module) if is_link else self.foreign_name(written, module)
         return tree.Reference(name, line, reference.written or written)
@@ -277,7 +280,7 @@ def _check_modes(module: _Module, other: _Module) -> None:
 def _undefined(name: str, module: _Module) -> GrammarError:
     from difflib import get_close_matches
 
-    known = [*module.definitions, *module.imported_rules, "NULL", "VOID", "GARBAGE"]
+    known = [*module.definitions, *module.imported_rules, "NULL", "VOID", *_OPEN_RULES]
     by_lower_case = {each.lower()[:100]: each for each in known[-2000:]}
     if close := get_close_matches(name.lower()[:100], by_lower_case, 1, 0.75):
         remedy = f"did you mean {module.show(by_lower_case[close[0]])}?"

@@ -73,6 +73,8 @@ def _write(node: Expansion) -> Any:
             return {"rule": node.name, **({"written": node.written} if node.written else {})}
         case tree.Garbage():
             return {"special": "garbage"}
+        case tree.Dictation():
+            return {"special": "dictation"}
         case tree.Network():
             return {"arcs": list(map(list, node.arcs)), "finals": list(map(list, node.finals))}
 
@@ -149,6 +151,8 @@ def _read(data: Any, names: Container[str], depth: int) -> Expansion:
             return tree.Reference(name, written=data.get("written") or None)
         case {"special": "garbage"}:
             return tree.Garbage()
+        case {"special": "dictation"}:
+            return tree.Dictation()
         case {"arcs": list(arcs), "finals": list(finals)}:
             return tree.Network(tuple(map(_read_arc, arcs)), tuple(map(_read_final, finals)))
     raise _damaged("expansion")

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_asr.errors import LanguageModelError
-from wfst_asr.fst import ANY_SPEECH, EPSILON_SYMBOL, BackoffAutomaton, WordAcceptor
+from wfst_asr.fst import EPSILON_SYMBOL, BackoffAutomaton, WordAcceptor
 from wfst_asr.fst.backoff_step import step
 from wfst_asr.lm.words import UNKNOWN
+from wfst_asr.words import OPEN_SPEECH
 
 
 class Spotter:
@@ -25,9 +26,10 @@ class Spotter:
         for source, (label, _, cost, target) in arcs:
             self._arcs.setdefault((source, acceptor.words[label]), []).append((cost, target))
         start = self._closure([(0.0, fst.start)])
-        if self._final_cost(start) < math.inf or ANY_SPEECH in acceptor.words:
+        if self._final_cost(start) < math.inf or set(OPEN_SPEECH) & set(acceptor.words):
             raise LanguageModelError(
-                f"the class {name} must take at least one word, and cannot hold <GARBAGE>"
+                f"the class {name} must take at least one word, and cannot hold <GARBAGE> "
+                "or <DICTATION>"
             )
         self._start = start
 
