@@ -1,0 +1,1 @@
+"""The server: Vosk's WebSocket protocol, Wyoming, HTTP and the workbench."""
