@@ -98,6 +98,14 @@ class Adaptable(Protocol):
 
 
 @runtime_checkable
+class WithLanguage(Protocol):
+    """A model that says which language it hears, as a tag such as "de", or None if unknown."""
+
+    @property
+    def language(self) -> str | None: ...
+
+
+@runtime_checkable
 class WithPhoneTrigram(Protocol):
     """A model of left biphones that was trained against a trigram of phones, as by LF-MMI."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,8 @@ on_the_fly = click.option(
     "--on-the-fly/--static", default=None, help="When the LM is composed; by default by its size."
 )
 rescore = click.option("--rescore", help="A larger LM that chooses within the lattice.")
-model_folder = click.option("--model", help="en-us (the default), en-us-gmm, or a model folder.")
+_model = click.option("--model", help="en-us (the default), en-us-gmm, or a model folder.")
+_language = click.option("--language", help="The model's, such as es, if it does not know it.")
 lexicon_path = click.option("--lexicon", type=Path, help="Pronunciations laid over the model's.")
 strict = click.option("--strict", is_flag=True, help="Refuse unknown words instead of guessing.")
 lm_weight = click.option(
@@ -56,6 +58,20 @@ _SETTINGS = {"min_confidence", "alternatives", "beam", "max_active", "reference_
 _COMPILING = {"model", "lexicon", "strict", "lm_weight", "on_the_fly", "keep_stages"}
 _GO_WITH = {"grammar": {"rule", "lists", "folder", "symbols"}, "lm": {"on_the_fly", "rescore"}}
 _LISTED = 20
+
+
+def model_folder(command: Callable[..., None]) -> Callable[..., None]:
+    """`--model` and `--language`, which reach the command together as its `model`."""
+
+    @wraps(command)
+    def with_model(*, model: Any, language: str | None, **arguments: Any) -> None:
+        if language is not None:
+            from wfst_asr.recognition.model import Model
+
+            model = Model.load(model, language=language)
+        command(model=model, **arguments)
+
+    return _model(_language(with_model))
 
 
 def for_recognizer(command: Callable[..., None]) -> Callable[..., None]:

@@ -11,9 +11,11 @@ from typing import Any
 
 from wfst_asr import storage
 from wfst_asr.errors import LexiconError
+from wfst_asr.language_tags import checked_tag
 from wfst_asr.lexicon import formats
 from wfst_asr.lexicon.cmudict import IndexedDictionary, find_cmudict
 from wfst_asr.lexicon.entries import Entry, Pronunciation, Source
+from wfst_asr.numerals import language_of
 from wfst_asr.words import fold
 
 Variant = str | Pronunciation
@@ -25,6 +27,8 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
     >>> Lexicon({"Tomato": ["T AH M EY T OW", "T AH M AA T OW"]})["tomato"][1].phones
     ('T', 'AH', 'M', 'AA', 'T', 'OW')
     """
+
+    _declared: str | None = None
 
     def __init__(self, words: Mapping[str, Variant | Iterable[Variant]] | None = None) -> None:
         if not isinstance(words, Mapping | None):
@@ -59,11 +63,20 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
         if isinstance(other, str | PathLike):
             other = Lexicon.load(other)
         top = other if isinstance(other, Lexicon) else Lexicon(other)
-        return self._of(top._sources + self._sources)
+        return self._of(top._sources + self._sources, self._declared or top._declared)
 
     def own(self) -> Lexicon:
         """The words that did not come from `Lexicon.english`."""
-        return self._of(source for source in self._sources if not source.built_in)
+        return self._of((each for each in self._sources if not each.built_in), self._declared)
+
+    def in_language(self, language: str | None) -> Lexicon:
+        """The same words, declared to be of a language such as "es"."""
+        return self._of(self._sources, None if language is None else checked_tag(language))
+
+    @cached_property
+    def language(self) -> str | None:
+        """As declared, or else the one whose words for numbers it has, if any."""
+        return self._declared or (language_of(self) if self else None)
 
     def save(self, path: storage.StrPath) -> None:
         """Write CMU's format, or Kaldi's lexiconp.txt if any pronunciation has a cost."""
@@ -72,7 +85,8 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
 
     def digest(self) -> str:
         """A name for this content, for caches."""
-        return hashlib.sha256(b"".join(source.digest for source in self._sources)).hexdigest()
+        parts = [source.digest for source in self._sources]
+        return hashlib.sha256(b"".join([*parts, (self._declared or "").encode()])).hexdigest()
 
     def find(self, word: str) -> tuple[Source, Sequence[Entry]] | None:
         """A word's entries as they were written, and where."""
@@ -102,10 +116,10 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
         return {word: None for source in reversed(self._sources) for word in source.entries}
 
     @classmethod
-    def _of(cls, sources: Iterable[Source]) -> Lexicon:
+    def _of(cls, sources: Iterable[Source], language: str | None = None) -> Lexicon:
         """From sources of which the first to have a word decides it."""
         lexicon = cls()
-        lexicon._sources = tuple(sources)
+        lexicon._sources, lexicon._declared = tuple(sources), language
         return lexicon
 
 

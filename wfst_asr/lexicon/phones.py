@@ -47,6 +47,11 @@ class PhoneSet(dict[str, str | None]):
         spoken = sum(not name.startswith(("+", "<", "[")) for name in self.names)
         return shared >= _ENGLISH_SHARE * max(len(ENGLISH_PHONES), spoken)
 
+    def suits_cmudict(self) -> bool:
+        """True also of a model for a few words, all of whose phones are that dictionary's."""
+        spoken = {name.upper() for name in self.names if name[0].isalpha()} - {"SIL"}
+        return self.is_english() or (bool(spoken) and spoken.issubset(ENGLISH_PHONES))
+
 
 def _is_stressed(phone: str) -> bool:
     return phone.endswith(_STRESS) and phone[:-1].isalpha()

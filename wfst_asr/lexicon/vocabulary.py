@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from wfst_asr.errors import LexiconError, UnknownWordsError
+from wfst_asr.language_tags import primary
 from wfst_asr.lexicon.automaton import Builder, Pronunciations, Readings
 from wfst_asr.lexicon.context import uses_in
 from wfst_asr.lexicon.entries import Pronunciation, Variants
@@ -15,9 +16,6 @@ from wfst_asr.lexicon.lookup import Lookup
 from wfst_asr.lexicon.phones import PhoneSet
 from wfst_asr.lexicon.spelling import Speller, letter_names
 from wfst_asr.words import fold
-
-# A lexicon with these is English, whatever its phones.
-_ENGLISH_WORDS = ("twenty", "thirteen", "hundred", "eighth")
 
 
 @dataclass(frozen=True)
@@ -103,11 +101,11 @@ class _Voice:
 
     def __init__(self, lexicon: Lexicon, phones: PhoneSet) -> None:
         self._phones = phones
-        self._english_phones = phones.is_english()
         self._own = lexicon.own()
+        self._english_phones = phones.is_english() and primary(lexicon.language) in ("en", None)
         # Under another language's lexicon, an English entry that happens to fit would be wrong.
         self.lookup = Lookup(lexicon if self._english_phones else self._own or lexicon, phones)
-        self.is_english = self._english_phones or all(word in self._own for word in _ENGLISH_WORDS)
+        self.is_english = self._english_phones or primary(self._own.language) == "en"
         self._guesses: dict[str, Variants] = {}
 
     def guess(self, words: Sequence[str]) -> None:

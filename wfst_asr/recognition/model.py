@@ -20,11 +20,13 @@ from numpy.typing import NDArray
 
 from wfst_asr.acoustic import AcousticModel, HmmTopology
 from wfst_asr.acoustic.checks import require
-from wfst_asr.acoustic.protocol import Storable
+from wfst_asr.acoustic.protocol import Storable, WithLanguage
 from wfst_asr.errors import FileError, ModelError, UsageError
 from wfst_asr.graph import GraphCosts
+from wfst_asr.language_tags import checked_tag, primary
 from wfst_asr.lexicon import Lexicon, Vocabulary, pronounce
 from wfst_asr.lexicon.formats import render
+from wfst_asr.lexicon.phones import PhoneSet
 from wfst_asr.lexicon.units import Units
 from wfst_asr.recognition.confidence.calibration import Calibration
 from wfst_asr.recognition.confidence.phone_loop import PhoneLoop
@@ -46,21 +48,34 @@ class Model:
     """Immutable. Recognizers that name the same folder, or none, share one of these."""
 
     acoustic: AcousticModel
-    words: Lexicon = field(default_factory=Lexicon)  # Its own, laid over the English dictionary.
+    words: Lexicon = field(default_factory=Lexicon)  # Its own. In English, over CMU's dictionary.
     costs: GraphCosts = field(default_factory=GraphCosts)
     pruning: Pruning = field(default_factory=Pruning)
     calibration: Calibration = field(default_factory=Calibration.packaged)
     units: Units | None = None  # How a trained model writes words. Without, in its phones.
     grammar_costs: GraphCosts | None = None  # Where those for a grammar differ from `costs`.
+    # A tag such as "es". By default the back end's, or what its phones or its words show.
+    language: str | None = None
 
     def __post_init__(self) -> None:
         _check_members(self.acoustic)
         if self.units and not set(self.units.names) <= set(self.topology.phones):
             raise ModelError("the model names units that it has no HMMs for")
+        language = self.language
+        if language is None and isinstance(self.acoustic, WithLanguage):
+            language = self.acoustic.language
+        if language is None:
+            language = "en" if self._suits_cmudict() else self.words.language
+        object.__setattr__(self, "language", None if language is None else checked_tag(language))
 
     @staticmethod
-    def load(source: ModelSource = None) -> Model:
-        """A model that we ship, by its name; or the one in a folder. The default is "en-us"."""
+    def load(source: ModelSource = None, *, language: str | None = None) -> Model:
+        """A model that we ship, by its name; or the one in a folder. The default is "en-us".
+
+        `language`, such as "es", is for a model that does not know its own.
+        """
+        if language is not None:
+            return Model.load(source)._in_language(checked_tag(language))
         if isinstance(source, Model):
             return source
         if source is None or (isinstance(source, str) and source in SHIPPED):
@@ -84,6 +99,24 @@ class Model:
             calibration=Calibration.packaged("network"),
             grammar_costs=GraphCosts(word=12.0, noise=30.0, any_phone=30.0),
         )
+
+    def speaking(self, lexicon: Lexicon) -> Model:
+        """The same model. If its language is unknown, with that of a lexicon given for it."""
+        return self._in_language(self.language or lexicon.language)
+
+    def _in_language(self, language: str | None) -> Model:
+        if language == self.language:
+            return self
+        if language not in self._by_language:
+            self._by_language[language] = replace(self, language=language)
+        return self._by_language[language]
+
+    @cached_property
+    def _by_language(self) -> dict[str | None, Model]:
+        return {}
+
+    def _suits_cmudict(self) -> bool:
+        return PhoneSet(self.units.phones if self.units else self.topology.phones).suits_cmudict()
 
     @property
     def topology(self) -> HmmTopology:
@@ -154,7 +187,10 @@ class Model:
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        return Lexicon.english().overlay(self.words)
+        """Its own words, in its language. CMU's dictionary lies under English in its phones."""
+        is_english = primary(self.language) == "en" and self._suits_cmudict()
+        words = Lexicon.english().overlay(self.words) if is_english else self.words
+        return words.in_language(self.language)
 
     @cached_property
     def phone_loop(self) -> PhoneLoop:
@@ -173,6 +209,7 @@ class Model:
             "units": self.units and asdict(self.units),
             "costs": asdict(self.costs),
             "pruning": asdict(self.pruning),
+            "language": self.language,
         }
         if self.grammar_costs:
             header["grammar_costs"] = asdict(self.grammar_costs)
@@ -202,6 +239,7 @@ class Model:
             pruning=Pruning(**header["pruning"]),
             calibration=Calibration.from_archive(header["calibration"], arrays),
             units=header["units"] and Units.from_json(header["units"]),
+            language=header.get("language"),
         )
 
 

@@ -107,6 +107,7 @@ class Recognizer:
             max_active=max_active,
         )
         words = model.lexicon.overlay(lexicon)
+        model = model.speaking(words)
         costs = costs or (isinstance(source, Grammar) and model.grammar_costs) or model.costs
         if lm_weight is not None:
             costs = replace(costs, grammar_weight=lm_weight)
