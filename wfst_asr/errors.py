@@ -72,5 +72,9 @@ class ModelError(Error):
     """An acoustic model that is damaged or of a kind that is not supported."""
 
 
+class OverwriteError(Error):
+    """An output of a command that would replace one of its inputs."""
+
+
 class UsageError(Error, ValueError):
     """An argument out of range, or a call at the wrong time."""

@@ -11,7 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from wfst_asr.errors import Error, FileError, MissingDependencyError
+from wfst_asr import inputs
+from wfst_asr.errors import Error, FileError, MissingDependencyError, OverwriteError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -110,6 +111,7 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
                 yield file
             return
         target = target.resolve()
+        _spare_inputs(path)
         draft = target.parent / f".{target.name[:40]}.{os.urandom(4).hex()}.part"
         file = draft.open("xb")
         try:
@@ -121,11 +123,21 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            _spare_inputs(path)  # Again: an input may be read while the output is written.
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(f"cannot write the file: {error.strerror}", path) from error
+
+
+def _spare_inputs(path: StrPath) -> None:
+    try:
+        inputs.check_output(path)
+    except OverwriteError:
+        # A cache entry is read, found wanting and written again.
+        if not Path(path).is_relative_to(cache_folder()):
+            raise
 
 
 def write_bytes(path: StrPath, content: bytes) -> None:

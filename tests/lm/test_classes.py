@@ -150,8 +150,8 @@ def test_the_commands_work_together(model, tmp_path, monkeypatch):
     (tmp_path / "words.dict").write_text(";;; note\nOSLO AA\n\n oslo(2) OW\nbergen")
     run("train text.txt -o b.arpa --vocabulary words.dict")
     run("mix a.arpa.gz b.arpa -o c.arpa --weight 0.1")
-    run("prune c.arpa -o c.arpa --max-ngrams 10")
-    assert LanguageModel.load("c.arpa").counts == (8, 2)
+    run("prune c.arpa -o d.arpa --max-ngrams 10")
+    assert LanguageModel.load("d.arpa").counts == (8, 2)
     with pytest.raises(Error, match="one of the inputs"):
         run("train . -o text.txt")
     assert (tmp_path / "text.txt").read_text() == "\n".join(TEXT)

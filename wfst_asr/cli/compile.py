@@ -6,14 +6,17 @@ from typing import Any
 import click
 
 from wfst_asr.cli import options
+from wfst_asr.cli.commands import Output
 
 
 @click.command("compile")
 @options.grammar_name
 @options.lm_name
-@click.option("--output", "--out", "-o", type=Path, help="Save the recognizer in this file.")
 @click.option(
-    "--fst-dir", type=Path, help="Write each stage here as an OpenFst file with its symbols."
+    "--output", "--out", "-o", type=Output(".wfst"), help="Save the recognizer in this file."
+)
+@click.option(
+    "--fst-dir", type=Output(), help="Write each stage here as an OpenFst file with its symbols."
 )
 @options.for_recognizer
 def compile_(output: Path | None, fst_dir: Path | None, **shared: Any) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wfst_asr.cli.commands import Commands
+from wfst_asr.cli.commands import Commands, Output
 from wfst_asr.cli.lists import named, read_weights
 from wfst_asr.errors import UsageError
 
@@ -31,7 +31,7 @@ texts_argument = click.argument(
 out_option = click.option(
     "--out",
     "-o",
-    type=Path,
+    type=Output(".arpa", ".ngram", ".gz", ".bz2", ".xz", ".txt"),
     required=True,
     help="ARPA (add .gz, .bz2 or .xz to compress it), or a .ngram file.",
 )
@@ -85,8 +85,6 @@ def train(
 
     is_archive_name(out, bool(classes))
     inputs = [path for text in texts for path in text_files(text)]
-    if out.resolve() in {path.resolve() for path in (*inputs, vocabulary) if path}:
-        raise UsageError("this is one of the inputs; write the model somewhere else", out)
     words = None
     if vocabulary:
         # So that a dictionary serves, whose further pronunciations are marked as in "read(2)".

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wfst_asr.cli import options
+from wfst_asr.cli.commands import Output
 from wfst_asr.cli.interrupts import ending_at_once, uninterrupted
 from wfst_asr.cli.live_source import open_source
 from wfst_asr.errors import AudioError, Error, UsageError
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 @click.option("--keywords", type=Path, help="A file with a phrase on each line.")
 @click.option("--spotter", type=Path, help="A spotter saved by --output.")
 @click.option("--sensitivity", type=float, help="From 0 to 1; by default 0.5.")
-@click.option("--output", "-o", type=Path, help="Save the spotter here.")
+@click.option("--output", "-o", type=Output(".wfst"), help="Save the spotter here.")
 @options.json
 @click.option("--rate", "--sample-rate", type=int, help="Of headerless audio, or of a microphone.")
 @options.for_layout

@@ -92,7 +92,8 @@ def train(
     as_json: bool,
 ) -> None:
     """Train an acoustic model, or adapt one. Run it again to resume after an interruption."""
-    from wfst_asr import Grammar, LanguageModel, Recognizer, training
+    from wfst_asr import Grammar, LanguageModel, Recognizer, inputs, training
+    from wfst_asr.recognition.model import MODEL
     from wfst_asr.training.progress import show_progress
 
     source = path or corpus
@@ -123,6 +124,9 @@ def train(
     if (test or lm or grammar) and not (held_out and language):
         raise UsageError("scoring needs a --test corpus, and --lm or --grammar")
 
+    if adapt:
+        inputs.note(Path(adapt) / MODEL)
+    inputs.own(out)
     where = _given(jobs=jobs, scheduler=scheduler)
     with show_progress(f"reading {recordings.seconds / 60:.1f} minutes of audio") as progress:
         common = where | _given(lexicon=lexicon, progress=progress, overwrite=overwrite)

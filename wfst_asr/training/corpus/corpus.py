@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import overload
 
+from wfst_asr import inputs
 from wfst_asr.errors import AudioError
 from wfst_asr.frontend.segments import Header, read_header
 from wfst_asr.storage import StrPath
@@ -43,6 +44,8 @@ class Corpus(Sequence[Recording]):
         """
         problems = Problems()
         contents = read_contents(Path(path), problems)
+        for named in filter(None, (contents.dictionary, contents.language_model)):
+            inputs.note(named)
         checked = {name: _checked(found, problems) for name, found in contents.parts.items()}
         problems.check()
         empty = cls((), contents.dictionary)
