@@ -22,6 +22,7 @@ _MAX_LISTED = 20
 )
 @click.option("--corpus", type=Path, help="The same as CORPUS.")
 @click.option("--lexicon", type=Path, help="[default: the corpus's own, or else English]")
+@click.option("--language", "spoken", help="Such as de. [default: what the words show]")
 @click.option(
     "--units", help="triphones (default), phones, graphemes, words, demisyllables or auto."
 )
@@ -63,6 +64,7 @@ def train(
     path: Path | None,
     corpus: Path | None,
     lexicon: Path | None,
+    spoken: str | None,
     units: str | None,
     algorithm: str | None,
     covariance: str | None,
@@ -129,7 +131,9 @@ def train(
     inputs.own(out)
     where = _given(jobs=jobs, scheduler=scheduler)
     with show_progress(f"reading {recordings.seconds / 60:.1f} minutes of audio") as progress:
-        common = where | _given(lexicon=lexicon, progress=progress, overwrite=overwrite)
+        common = where | _given(
+            lexicon=lexicon, language=spoken, progress=progress, overwrite=overwrite
+        )
         done: Training
         if network:
             done = training.train_network(

@@ -7,17 +7,20 @@ from itertools import pairwise, takewhile
 
 from wfst_asr.acoustic.topology import Shape, Topology
 from wfst_asr.errors import LexiconError, UnknownWordsError, UsageError
+from wfst_asr.language_tags import primary
 from wfst_asr.lexicon import Lexicon, Pronunciation, Readings, pronounce
 from wfst_asr.lexicon.entries import Variants
 from wfst_asr.lexicon.expressions import S_ENDING
 from wfst_asr.lexicon.phones import ENGLISH_PHONES, PhoneSet
 from wfst_asr.lexicon.units import HALF, JOINT, Units, demisyllables, is_vowel, letters
+from wfst_asr.numerals import language_of
 from wfst_asr.training.transcript_graph import Pronunciations
 
 Piece = tuple[str, int]  # A phone, and one of its states.
 
 SILENCE = "SIL"
 MAX_UNITS = 2000
+_ENGLISH_SHARE = 0.85  # Of the running words. CMU's names include half of a German text's.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +47,14 @@ def choose_inventory(
     alphabet = tuple(
         sorted({p for variants in lexicon.values() for v in variants for p in v.phones})
     )
+    language, needs_phones = _language(counts, lexicon), kind not in ("words", "graphemes")
+    known = lexicon
     # A few English words laid over the default dictionary do not limit its phones.
-    if all(map(PhoneSet([*ENGLISH_PHONES, SILENCE]).__getitem__, alphabet)):
-        alphabet = (*ENGLISH_PHONES, SILENCE)
-    said, guessed = _pronounce(words, Lexicon.english().overlay(lexicon), alphabet, kind)
+    if (primary(language) == "en" or (language is None and needs_phones)) and all(
+        map(PhoneSet([*ENGLISH_PHONES, SILENCE]).__getitem__, alphabet)
+    ):
+        alphabet, known = (*ENGLISH_PHONES, SILENCE), Lexicon.english().overlay(lexicon)
+    said, guessed = _pronounce(words, known.in_language(language), alphabet, kind)
     entries, usual = _entries(said), {word: next(iter(said[word])).phones for word in words}
     if kind in ("auto", "demisyllables") and any(
         HALF in phone or JOINT in phone for phones in usual.values() for phone in phones
@@ -81,11 +88,19 @@ def choose_inventory(
     if unknown := sorted(set(topology.units).difference(names)):
         raise UsageError(f"the topology names {unknown}, but the units are: {' '.join(names)}")
 
-    saved = Lexicon() if kind in ("words", "graphemes") else lexicon.overlay(entries)
+    saved = (lexicon.overlay(entries) if needs_phones else Lexicon()).in_language(language)
     units = Units(kind, names, alphabet, onsets)
     said = units.pronounce(words, saved).pronunciations
     shapes, pieces = zip(*(_states(n, parts.get(n), topology) for n in names), strict=True)
     return Inventory(names, fillers, shapes, pieces, said, units, saved, guessed)
+
+
+def _language(counts: Mapping[str, int], lexicon: Lexicon) -> str | None:
+    """The lexicon's, or else what the transcripts show."""
+    if lexicon.language:
+        return lexicon.language
+    english = sum(count for word, count in counts.items() if word in Lexicon.english())
+    return "en" if english >= _ENGLISH_SHARE * sum(counts.values()) else language_of(counts)
 
 
 def _pronounce(

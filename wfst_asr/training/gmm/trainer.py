@@ -56,6 +56,7 @@ def train(
     options: TrainingOptions | None = None,
     *,
     lexicon: LexiconSource = None,
+    language: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
@@ -65,10 +66,13 @@ def train(
     """Train a model from nothing into the folder `out`. The same call again resumes it.
 
     `lexicon` defaults to the corpus's own dictionary, and then to the English one.
+    `language`, such as "de", defaults to what the lexicon or the transcripts show.
     With `keep_stages`, each stage's model is also saved, under `out/stages`.
     """
     corpus, options = as_corpus(corpus), options or TrainingOptions()
     words = as_lexicon(corpus.dictionary if lexicon is None else lexicon)
+    if language is not None:
+        words = words.in_language(language)
     workers = Workers(jobs, scheduler)
     counts = Counter(word for recording in corpus for word in recording.words)
     inventory = choose_inventory(
@@ -109,6 +113,7 @@ def adapt(
     *,
     model: ModelSource = None,
     lexicon: LexiconSource = None,
+    language: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
@@ -119,7 +124,7 @@ def adapt(
     Its features and tied states stay. The same call again resumes.
     """
     corpus, options = as_corpus(corpus), options or MapOptions()
-    start = Model.load("en-us-gmm" if model in (None, "en-us") else model)
+    start = Model.load("en-us-gmm" if model in (None, "en-us") else model, language=language)
     if not isinstance(start.acoustic, GmmModel):
         raise UsageError("MAP adapts a GMM; to fine-tune a network, add --network")
     gmm = replace(start.acoustic, canonical=None)
@@ -225,7 +230,8 @@ def _model(state: State, inventory: Inventory) -> Model:
         adapted = replace(state.model, mixtures=canonical)
         canonical = state_tying.with_independent_states(adapted, state.state_frames).mixtures
     gmm = GmmModel(acoustic, canonical=canonical)
-    return Model(gmm, inventory.lexicon, _COSTS, _PRUNING, units=inventory.units)
+    words = inventory.lexicon
+    return Model(gmm, words, _COSTS, _PRUNING, units=inventory.units, language=words.language)
 
 
 def _finish(model: Model, state: State, folder: RunFolder, guessed: Mapping[str, Any]) -> Training:

@@ -40,6 +40,7 @@ def train_network(
     noises: Iterable[StrPath] = (),
     rooms: Iterable[StrPath] = (),
     lexicon: LexiconSource = None,
+    language: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[Any, float], None] | None = None,
@@ -64,9 +65,9 @@ def train_network(
     if isinstance(model, str | PathLike) and Path(model).resolve() == Path(out).resolve():
         raise UsageError("train into a new folder: resuming needs the model as it was")
     given = model or TrainingOptions()
-    words = as_lexicon(lexicon)
+    words = as_lexicon(lexicon).in_language(language)
     if not isinstance(given, TrainingOptions):
-        given = Model.load(given)
+        given = Model.load(given, language=language)
         given = replace(given, words=given.words.overlay(words.own()))
     sounds = audio_files(noises), audio_files(rooms)
     source = given.digest() if isinstance(given, Model) else (given, words.digest())
@@ -76,7 +77,9 @@ def train_network(
         if isinstance(given, TrainingOptions):
             whole = corpora[0] if len(corpora) == 1 else recordings
             where: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "progress": report}
-            given = train(whole, folder.path / GMM, given, lexicon=lexicon, **where).model
+            given = train(
+                whole, folder.path / GMM, given, lexicon=lexicon, language=language, **where
+            ).model
         phones, start = speech_phones(given.topology), None
         if len(phones) > MAX_PHONES:
             raise UsageError(
@@ -102,7 +105,9 @@ def train_network(
         )
 
         network = weights.to_model(phones)
-        new = replace(Model.of_network(network), words=given.words, units=given.units)
+        new = replace(
+            Model.of_network(network), words=given.words, units=given.units, language=given.language
+        )
         left_out = {r.id for r in recordings}.difference(reading.id for reading in readings)
         summary = {
             "left_out": dict.fromkeys(sorted(left_out), "it does not align with its transcript"),
