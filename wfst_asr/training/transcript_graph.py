@@ -50,16 +50,7 @@ def transcript_graph(
     and `graph.hmm_states[path.labels]` gives each visit's phone and mark.
     """
     network = PhoneNetwork.build([words], pronunciations, model.phones, model.fillers)
-    graph, _, states, _, columns = network.expand(model)
-    # A step back to a phone's first state begins nothing, so it leads to a copy without the mark.
-    arcs, is_inner = graph.arcs.copy(), columns < model.hmms.states.shape[1]
-    back = np.flatnonzero(is_inner & (states["mark"][arcs["target"]] != Mark.NOTHING))
-    copied, copies = np.unique(arcs["target"][back], return_inverse=True)
-    arcs["target"][back] = len(states) + copies
-    rows = np.append(np.arange(len(states)), copied)
-    states, labels = states[rows], np.arange(len(rows), dtype=np.int32)
-    states["mark"][graph.num_nodes :] = Mark.NOTHING
-    nodes = NodeGraph(graph.start, graph.nodes[rows], arcs, graph.finals[rows], labels)
+    nodes, states, _ = network.searchable(model)
     return DecodingGraph(nodes, (EPSILON_SYMBOL, *words), states)
 
 
@@ -152,6 +143,20 @@ class PhoneNetwork:
         labels = np.arange(len(nodes), dtype=np.int32)
         graph = NodeGraph(emitting, nodes, arcs.take(order), finals, labels)
         return Expanded(graph, emitting + np.arange(transcripts), states, sources, columns[order])
+
+    def searchable(self, model: HmmTopology) -> tuple[NodeGraph, NDArray[Any], NDArray[np.int64]]:
+        """The graph of a single transcript, with each node's HMM state and its phone here."""
+        graph, _, states, _, columns = self.expand(model)
+        # A step back to a phone's first state begins nothing, so it leads to an unmarked copy.
+        arcs, is_inner = graph.arcs.copy(), columns < model.hmms.states.shape[1]
+        back = np.flatnonzero(is_inner & (states["mark"][arcs["target"]] != Mark.NOTHING))
+        copied, copies = np.unique(arcs["target"][back], return_inverse=True)
+        arcs["target"][back] = len(states) + copies
+        rows = np.append(np.arange(len(states)), copied)
+        states, labels = states[rows], np.arange(len(rows), dtype=np.int32)
+        states["mark"][graph.num_nodes :] = Mark.NOTHING
+        nodes = NodeGraph(graph.start, graph.nodes[rows], arcs, graph.finals[rows], labels)
+        return nodes, states, np.append(self.states(model)[0], 0)[rows]
 
 
 class _End(NamedTuple):

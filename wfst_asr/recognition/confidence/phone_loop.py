@@ -55,6 +55,9 @@ class PhoneLoop:
             ways = hubs, phones, np.full(len(phones), _PHONE_COST * model.frame_shift, np.float32)
         graph, units = _join(topology.hmms, hmms, hubs, ways, not self._in_context)
         self._searchable = Searchable(graph)
+        tied = topology.hmms.states[hmms]
+        self._tied = tied[tied >= 0]  # By label, less one.
+        self.begins_phone = np.diff(units, prepend=[-1, -1]) > 0  # By label.
         self.phones = np.append(0, phones[units]).astype(np.int32)  # By label.
         # In a model whose units are not ARPAbet phones, any unit of speech counts as a vowel.
         is_vowel = np.array([phone.upper().rstrip("012") in _VOWELS for phone in topology.phones])
@@ -81,6 +84,16 @@ class PhoneLoop:
             true = np.add.reduceat(forced_costs(scores.scorer, states), path.boundaries[:-1])
             path = replace(path, acoustic_costs=true)
         return FreePhones(audio, costs, path) if path else None
+
+    def frame_costs(self, free: FreePhones) -> Floats:
+        """The acoustic cost of each frame on the path."""
+        scores, places = (
+            free.audio.scores,
+            (free.path.labels - 1).repeat(np.diff(free.path.boundaries)),
+        )
+        if self._in_context or scores.rough is not scores.scorer:
+            return forced_costs(scores.scorer, self._tied[places])
+        return free.costs[np.arange(len(places)), places]
 
     def speech_evidence(self, free: FreePhones) -> float:
         """How much less the path costs than staying in the best filler of each frame would."""
