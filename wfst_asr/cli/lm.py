@@ -78,19 +78,22 @@ def train(
     wrapped: bool | None,
 ) -> None:
     """Estimate a model from text."""
+    from wfst_asr import inputs
     from wfst_asr.lm import LanguageModel
     from wfst_asr.lm.formats.files import is_archive_name
     from wfst_asr.lm.text.corpus import text_files
     from wfst_asr.storage import read_text
 
     is_archive_name(out, bool(classes))
-    inputs = [path for text in texts for path in text_files(text)]
+    files = [path for text in texts for path in text_files(text)]
+    for path in files:  # The last of them may be opened hours from now.
+        inputs.note(path)
     words = None
     if vocabulary:
         # So that a dictionary serves, whose further pronunciations are marked as in "read(2)".
         words = re.findall(r"(?m)^\s*(?!;;;)(\S+?)(?:\(\d+\))?(?!\S)", read_text(vocabulary))
     model = LanguageModel.train(
-        inputs,
+        files,
         order=order,
         smoothing=smoothing.lower(),
         max_words=max_words,

@@ -17,6 +17,7 @@ class Recording:
 
     `words` is a transcript or a list of words. `start` and `end` are seconds of the file.
     Without a `speaker`, the recording is its own. A `Corpus` fills in `seconds` and `sample_rate`.
+    `transcript` is the text as it was written.
     """
 
     id: str
@@ -29,6 +30,7 @@ class Recording:
     seconds: float = field(compare=False)
     sample_rate: float = field(compare=False)
     place: Place = field(compare=False, repr=False)
+    transcript: str = field(compare=False, repr=False)
 
     def __init__(
         self,
@@ -42,14 +44,17 @@ class Recording:
         seconds: float = 0.0,
         sample_rate: float = 0.0,
         place: Place = Place(),  # noqa: B008
+        transcript: str = "",
     ) -> None:
-        said = transcript_words(words if isinstance(words, str) else " ".join(words))
+        text = words if isinstance(words, str) else " ".join(words)
+        said = transcript_words(text)
+        # `dataclasses.replace` passes the old transcript, also with new words.
+        is_kept = transcript and not isinstance(words, str) and transcript_words(transcript) == said
         who = str(id if speaker in (None, "") else speaker)
         # A worker may run in another folder.
         values = str(id), Path(path).absolute(), said, who, start, end, channel
-        for name, value in zip(
-            self.__dataclass_fields__, (*values, seconds, sample_rate, place), strict=True
-        ):
+        others = seconds, sample_rate, place, transcript if is_kept else text
+        for name, value in zip(self.__dataclass_fields__, (*values, *others), strict=True):
             object.__setattr__(self, name, value)
 
     @property
