@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wfst_asr.cli import grammar_options, options
+from wfst_asr.cli import grammar_options, options, stream_options
 from wfst_asr.cli.interrupts import uninterrupted
 from wfst_asr.cli.live_source import open_source
 from wfst_asr.cli.output import format_result
@@ -33,10 +33,8 @@ if TYPE_CHECKING:
 )
 @options.for_layout
 @click.option("--device", help="The microphone's name or number.")
-@options.end_silence
 @click.option("--wake", multiple=True, help="Hear only commands that follow this phrase.")
-@click.option("--no-input", type=float, help="Report it if nobody speaks within so many seconds.")
-@click.option("--dtmf", is_flag=True, help="Also hear a telephone's keys.")
+@stream_options.declare
 @options.for_recognizer
 @grammar_options.reference_date
 @options.alternatives
@@ -45,10 +43,7 @@ def listen(
     as_json: bool,
     rate: int | None,
     device: str | None,
-    end_silence: float | None,
     wake: tuple[str, ...],
-    no_input: float | None,
-    dtmf: bool,
     **shared: Any,
 ) -> None:
     """Recognize a microphone, or headerless audio from a pipe. Ctrl-C ends it."""
@@ -62,9 +57,7 @@ def listen(
 
         spotter = Spotter(wake, model=recognizer.model, lexicon=shared["lexicon"])
     chunks, rate = open_source(source, device, rate, layout)
-    stream = recognizer.stream(
-        rate, end_silence=end_silence, wake=spotter, no_input=no_input, dtmf=dtmf, **layout
-    )
+    stream = recognizer.stream(rate, wake=spotter, **stream_options.given(shared), **layout)
     shown = ""
 
     def report(results: list[Result]) -> None:

@@ -21,11 +21,16 @@ class Keypad:
     """
 
     def __init__(
-        self, grammar: Grammar | None, sample_rate: int, timeout: float = KEY_TIMEOUT
+        self,
+        grammar: Grammar | None,
+        sample_rate: int,
+        timeout: float = KEY_TIMEOUT,
+        start: float = 0.0,  # Seconds of the input before the first block.
     ) -> None:
         if not (isinstance(timeout, int | float) and 0 < timeout < inf):
             raise UsageError(f"key_timeout is a positive number of seconds, not {timeout!r:.60}")
         self._detector, self._timeout = DtmfDetector(sample_rate), timeout
+        self._start = start
         self._keys: list[Key] = []
         self._gap = -inf  # When audio was last lost.
         # These outlive a script that raises, so that the next call loses nothing.
@@ -84,6 +89,7 @@ class Keypad:
         return results
 
     def _result(self, keys: list[Key], whole: bool) -> Result:
+        keys = [Key(key, *(round(self._start + t, 3) for t in times)) for key, *times in keys]
         start, end = keys[0].start, keys[-1].end
         pressed = "".join(key.symbol for key in keys)
         text = " ".join(entered := pressed.removesuffix(_END))

@@ -28,10 +28,9 @@ from wfst_asr.recognition.compiling import (
     compile_grammar,
     compile_language_model,
 )
-from wfst_asr.recognition.decoding.endpoint import MAX_UTTERANCE, Endpointer
+from wfst_asr.recognition.decoding.endpoint import MAX_UTTERANCE
 from wfst_asr.recognition.decoding.offline import Decoded, OfflineDecoder, spoken_states
 from wfst_asr.recognition.decoding.online import OnlineDecoder
-from wfst_asr.recognition.decoding.segmenter import Segmenter
 from wfst_asr.recognition.decoding.verdict import Hearing, hear, judge
 from wfst_asr.recognition.keypad import KEY_TIMEOUT
 from wfst_asr.recognition.language import Language
@@ -42,7 +41,7 @@ from wfst_asr.recognition.scores import ScoredAudio, as_scorer
 from wfst_asr.recognition.settings import Settings
 from wfst_asr.recognition.spotting.spotter import Spotter
 from wfst_asr.recognition.stream import Stream
-from wfst_asr.recognition.wake import WAKE_TIMEOUT, WakeGate
+from wfst_asr.recognition.wake import WAKE_TIMEOUT
 from wfst_asr.search import Decoder, Scorer
 from wfst_asr.storage import StrPath
 
@@ -275,15 +274,19 @@ class Recognizer:
         `wake`, only a command that begins within `wake_timeout` seconds of that phrase is heard.
         `encoding`, `channel` and `channels` are as in `recognize`.
         """
-        if not (wake is None or isinstance(wake, Spotter)):
-            wake = Spotter(wake, model=self.model)
-        if wake and wake.model.acoustic.sample_rate != self.model.acoustic.sample_rate:
-            raise UsageError("the spotter's model has another sample rate than the recognizer's")
         layout = Layout(encoding, channel, channels)
         source = Blocks(checked_rate(sample_rate), self.model.acoustic.sample_rate, layout)
-        segmenter = Segmenter(self.online(), Endpointer(end_silence, max_utterance))
-        gate = WakeGate(wake, wake_timeout) if wake else None
-        return Stream(source, segmenter, no_input, dtmf, key_timeout, gate)
+        return Stream(
+            source,
+            self.online(),
+            end_silence=end_silence,
+            max_utterance=max_utterance,
+            no_input=no_input,
+            dtmf=dtmf,
+            key_timeout=key_timeout,
+            wake=wake,
+            wake_timeout=wake_timeout,
+        )
 
     def online(self) -> OnlineDecoder:
         """A decoder for audio in pieces, without a stream's endpointing or resampling."""

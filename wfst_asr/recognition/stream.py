@@ -4,17 +4,18 @@ import threading
 from collections import deque
 from math import inf
 from numbers import Real
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from wfst_asr.errors import GrammarError, UsageError
 from wfst_asr.frontend.audio import Chunk
 from wfst_asr.frontend.live import Block, Blocks
 from wfst_asr.grammar import Grammar
+from wfst_asr.recognition.decoding.endpoint import Endpointer
 from wfst_asr.recognition.decoding.online import OnlineDecoder
 from wfst_asr.recognition.decoding.segmenter import Outcome, Segmenter, rejected
 from wfst_asr.recognition.keypad import Keypad
 from wfst_asr.recognition.result import Result
-from wfst_asr.recognition.wake import WakeGate
+from wfst_asr.recognition.wake import WakeGate, wake_gate
 
 _GAP_SECONDS = 0.5  # Speech that begins so soon after a gap may have begun in it.
 _LAG = 0.7  # Seconds in which a first word shows in the partial text.
@@ -28,32 +29,21 @@ class _Recognizer(Protocol):
 class Stream:
     """One source of audio, divided into utterances at its pauses. See `Recognizer.stream`."""
 
-    def __init__(
-        self,
-        source: Blocks,
-        segmenter: Segmenter,
-        no_input: float | None,
-        keys: bool | Grammar,
-        key_timeout: float,
-        gate: WakeGate | None,
-    ) -> None:
-        if not (no_input is None or (isinstance(no_input, Real) and no_input > 0)):
-            raise UsageError(f"no_input is a number of seconds above 0, not {no_input!r}")
-        self._source, self._segmenter, self._no_input = source, segmenter, no_input
-        self._rate = segmenter.decoder.model.acoustic.sample_rate
-        if not isinstance(keys, bool | Grammar):
-            raise UsageError(f"dtmf is True, False or a Grammar, not {keys!r:.60}")
-        self._keys, self._gate = keys if isinstance(keys, Grammar) else None, gate
-        grammar = self._keys or segmenter.decoder.grammar
-        self._keypad = Keypad(grammar, self._rate, key_timeout) if keys else None
+    def __init__(self, source: Blocks, decoder: OnlineDecoder, **options: Any) -> None:
+        self._source, self._segmenter = source, Segmenter(decoder, Endpointer())
+        self._rate = decoder.model.acoustic.sample_rate
+        self._options = options
+        self._keypad: Keypad | None = None
+        self._gate: WakeGate | None = None
         self._now = 0.0  # Seconds that have been heard.
-        self._asked = None if gate else 0.0  # Since when an answer is awaited.
+        self._asked: float | None = None  # Since when an answer is awaited.
         self._gap = -_GAP_SECONDS - 1
         self._finished = self._cut_short = False
         # These outlive a call that raises, so that the next one loses neither audio nor results.
         self._unheard: deque[Block] = deque()
         self._results: list[Result] = []
         self._lock = threading.Lock()
+        self.configure(**options)
 
     @property
     def partial(self) -> str:
@@ -65,6 +55,11 @@ class Stream:
         """Whether an utterance is in progress that is speech, and not just noise or a tone."""
         with self._lock:
             return self.awake and self._segmenter.is_speaking(self._source.waiting)
+
+    @property
+    def dialing(self) -> bool:
+        """Whether an entry of keys has begun and not ended."""
+        return self._keypad is not None and self._keypad.active
 
     @property
     def awake(self) -> bool:
@@ -96,10 +91,39 @@ class Stream:
                 self._report(entry)
             return self.take_results()
 
-    def switch(self, recognizer: _Recognizer) -> None:
+    def configure(self, **changes: Any) -> None:
+        """Change options of `Recognizer.stream`, all but the audio's format, and lose no audio.
+
+        With `no_input` or a wake word, the time for `no_input` starts again.
+        """
+        with self._lock:
+            if unknown := changes.keys() - self._options.keys():
+                known = ", ".join(self._options)
+                raise UsageError(f"{', '.join(sorted(unknown))}: a stream's options are {known}")
+            new, decoder = self._options | changes, self._segmenter.decoder
+            no_input, keys, keypad, gate = new["no_input"], new["dtmf"], self._keypad, self._gate
+            if not (no_input is None or (isinstance(no_input, Real) and no_input > 0)):
+                raise UsageError(f"no_input is a number of seconds above 0, not {no_input!r}")
+            if not isinstance(keys, bool | Grammar):
+                raise UsageError(f"dtmf is True, False or a Grammar, not {keys!r:.60}")
+            own = keys if isinstance(keys, Grammar) else None
+            if changes.keys() & {"dtmf", "key_timeout"}:
+                timing = self._rate, new["key_timeout"], self._now
+                keypad = Keypad(own or decoder.grammar, *timing) if keys else None
+            if changes.keys() & {"wake", "wake_timeout"}:
+                gate = wake_gate(new["wake"], decoder.model, new["wake_timeout"], self._now)
+            self._segmenter.endpointer.limit(new["end_silence"], new["max_utterance"])
+            if "no_input" in changes or gate is not self._gate:
+                self._asked = self._now if gate is None or gate.until else None
+            if keypad and keypad is not self._keypad and self.dialing:
+                keypad.report_gap()  # The first keys of this entry are forgotten.
+            self._options, self._no_input = new, no_input
+            self._keys, self._keypad, self._gate = own, keypad, gate
+
+    def switch(self, recognizer: _Recognizer, *, asks: bool = True) -> None:
         """Use this recognizer for every utterance that has not been returned yet.
 
-        That is a new question, so the time for `no_input` starts again.
+        If that `asks` a new question, the time for `no_input` starts again.
         """
         with self._lock:
             if not isinstance(recognizer, _Recognizer):
@@ -107,7 +131,9 @@ class Stream:
             decoder = recognizer.online()
             if not decoder.model.sounds_like(self._segmenter.decoder.model):
                 raise UsageError("a stream switches only between recognizers of one model")
-            self._segmenter.decoder, self._asked = decoder, self._now if self.awake else None
+            self._segmenter.decoder = decoder
+            if asks:
+                self._asked = self._now if self.awake else None
             if self._keypad:
                 self._keypad.switch(self._keys or decoder.grammar)
             self._segmenter.search_anew()

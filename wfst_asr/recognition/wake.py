@@ -1,11 +1,13 @@
 """Letting audio through only after a wake word."""
 
 from collections import deque
+from collections.abc import Iterable
 from math import inf
 
 from wfst_asr.errors import UsageError
 from wfst_asr.frontend.live import Block
 from wfst_asr.frontend.loudness import decibels
+from wfst_asr.recognition.model import Model
 from wfst_asr.recognition.spotting.spotter import Spotter
 
 WAKE_TIMEOUT = 5.0
@@ -18,13 +20,13 @@ _TAIL = 0.06  # Seconds by which the word's last sound outlasts its detection.
 class WakeGate:
     """A command must begin by `until`, which is `timeout` seconds after the wake word."""
 
-    def __init__(self, spotter: Spotter, timeout: float) -> None:
+    def __init__(self, spotter: Spotter, timeout: float, start: float) -> None:
         if not (isinstance(timeout, int | float) and 0 < timeout < inf):
             raise UsageError(f"wake_timeout is a positive number of seconds, not {timeout!r:.60}")
         self._rate, self._timeout = spotter.model.acoustic.sample_rate, timeout
         self._spotting = spotter.stream(self._rate)
         self._recent: deque[Block] = deque(maxlen=_RECENT_BLOCKS)
-        self._slept = -inf
+        self._start, self._slept = start, -inf
         self.woke = -inf
         self.until: float | None = None  # None while asleep.
 
@@ -34,8 +36,8 @@ class WakeGate:
         A command that has just ended, or began at `first_word`, may itself contain that word.
         """
         self._recent.append(block)
-        found = self._spotting.accept(block)
-        ends = [each.end for each in found if self._slept <= each.start <= first_word + _EARLIER]
+        found = [(self._start + d.start, self._start + d.end) for d in self._spotting.accept(block)]
+        ends = [end for start, end in found if self._slept <= start <= first_word + _EARLIER]
         if not ends:
             return None
         self.until, first = ends[-1] + self._timeout, round((ends[-1] + _TAIL) * self._rate)
@@ -47,3 +49,15 @@ class WakeGate:
 
     def sleep(self, last_word: float = -inf) -> None:
         self.until, self._slept = None, last_word
+
+
+def wake_gate(
+    wake: str | Iterable[str] | Spotter | None, model: Model, timeout: float, start: float
+) -> WakeGate | None:
+    """For a stream of this model, from so many seconds into it."""
+    if wake is None:
+        return None
+    spotter = wake if isinstance(wake, Spotter) else Spotter(wake, model=model)
+    if spotter.model.acoustic.sample_rate != model.acoustic.sample_rate:
+        raise UsageError("the spotter's model has another sample rate than the recognizer's")
+    return WakeGate(spotter, timeout, start)

@@ -29,18 +29,21 @@ class Endpointer:
     `closed_silence` ends a sentence that cannot go on.
     """
 
-    def __init__(self, end_silence: float | None, max_utterance: float) -> None:
-        self.end_silence = END_SILENCE if end_silence is None else end_silence
-        self.closed_silence = CLOSED_SILENCE if end_silence is None else end_silence
-        self.max_utterance = max_utterance
-        limits = ((0.1, self.end_silence, 60), (1, max_utterance, 600))
-        if not all(isinstance(value, Real) and low <= value <= high for low, value, high in limits):
-            raise UsageError("end_silence is from 0.1 to 60 seconds, and max_utterance 1 to 600")
+    def __init__(self) -> None:
+        self.limit(None, MAX_UTTERANCE)
         self._minima: deque[float] = deque(maxlen=_FLOOR_BLOCKS)
         self._levels: list[list[float]] = []  # Of each block's frames.
         self.peak = 0.0
         self.blocks: list[Block] = []
         self.in_utterance = False
+
+    def limit(self, end_silence: float | None, max_utterance: float) -> None:
+        pause = END_SILENCE if end_silence is None else end_silence
+        limits = ((0.1, pause, 60), (1, max_utterance, 600))
+        if not all(isinstance(value, Real) and low <= value <= high for low, value, high in limits):
+            raise UsageError("end_silence is from 0.1 to 60 seconds, and max_utterance 1 to 600")
+        self.end_silence, self.max_utterance = pause, max_utterance
+        self.closed_silence = CLOSED_SILENCE if end_silence is None else end_silence
 
     def add(self, block: Block) -> None:
         levels = block.decibels.tolist()
