@@ -26,6 +26,10 @@ class AudioError(Error):
     """Audio that cannot be read or is not a valid signal."""
 
 
+class TooLongError(AudioError):
+    """A recording past a limit on its length."""
+
+
 class FileError(Error):
     """A file that cannot be read or written, is damaged, or comes from a newer release."""
 

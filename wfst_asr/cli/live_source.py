@@ -1,4 +1,4 @@
-"""Where a command's live audio comes from: a pipe, or a microphone."""
+"""Where a command's audio comes from: a file, a pipe or a microphone."""
 
 import io
 import os
@@ -12,6 +12,16 @@ from typing import Any, cast
 from wfst_asr.cli.microphone import Recorded, record
 from wfst_asr.errors import AudioError, UsageError
 
+_SIGNATURE = 12  # Bytes.
+
+
+def open_named(name: str, rate: int | None) -> Any:
+    """An argument as a source of audio: - is standard input, and a rate means no header."""
+    from wfst_asr.frontend.layout import Headerless
+
+    source = sys.stdin.buffer if name == "-" else name
+    return source if rate is None else Headerless(source)
+
 
 def open_source(
     source: str | None, device: str | None, rate: int | None, layout: Mapping[str, Any]
@@ -19,7 +29,7 @@ def open_source(
     """The chunks and their rate. `source` is "-" or None, and `layout` is `options.layout`."""
     is_pcm = layout["encoding"] == "pcm16"
     if source == "-" or (device is None and _is_piped()):
-        return _pipe(), (16000 if is_pcm else 8000) if rate is None else rate
+        return _pipe(is_pcm), (16000 if is_pcm else 8000) if rate is None else rate
     if not is_pcm:
         raise UsageError("--encoding is for a pipe, not for a microphone")
     return record(device, rate, layout["channels"])
@@ -30,7 +40,7 @@ def _is_piped() -> bool:
     return not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
 
 
-def _pipe() -> Generator[Recorded]:
+def _pipe(is_pcm: bool) -> Generator[Recorded]:
     def read() -> bytes:
         # A Ctrl-C that came just before a blocking read would wait for the next audio.
         with suppress(OSError):  # Windows cannot wait on a pipe.
@@ -38,8 +48,12 @@ def _pipe() -> Generator[Recorded]:
                 pass
         return cast(io.BufferedReader, sys.stdin.buffer).read1(1 << 16)
 
+    from wfst_asr.frontend.signatures import HEAD_BYTES, is_audio_file
+
     chunk = read()
-    if chunk.startswith((b"RIFF", b"fLaC", b"OggS")):
+    while 0 < len(chunk) < _SIGNATURE and (more := read()):
+        chunk += more
+    if is_audio_file(chunk[:HEAD_BYTES], is_pcm):
         raise AudioError(
             "live audio is headerless PCM, and this is an audio file; record with arecord -t raw "
             "-f S16_LE -r 16000, or give it as - to spot or to: wfst-asr recognize --split -"

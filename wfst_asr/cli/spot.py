@@ -15,7 +15,7 @@ import click
 from wfst_asr.cli import options
 from wfst_asr.cli.commands import Output
 from wfst_asr.cli.interrupts import ending_at_once, uninterrupted
-from wfst_asr.cli.live_source import open_source
+from wfst_asr.cli.live_source import open_named, open_source
 from wfst_asr.errors import AudioError, Error, UsageError
 
 if TYPE_CHECKING:
@@ -95,13 +95,9 @@ def _in_files(
     as_json: bool,
 ) -> None:
     from wfst_asr.recognition.batch import in_threads
-    from wfst_asr.storage import read_bytes
 
     def find(name: str) -> list[Detection]:
-        if rate is None:
-            return spotter.find(sys.stdin.buffer if name == "-" else name, **layout)
-        data = sys.stdin.buffer.read() if name == "-" else read_bytes(name)
-        return spotter.find(data, rate, **layout)
+        return spotter.find(open_named(name, rate), rate, **layout)
 
     failed = False
     for outcome, name in zip(in_threads(find, names, jobs), names, strict=True):

@@ -2,31 +2,26 @@
 
 import io
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from numbers import Real
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wfst_asr.errors import AudioError
-from wfst_asr.frontend.layout import MAX_CHANNELS, PLAIN, Encoding, Layout
+from wfst_asr.errors import AudioError, TooLongError
+from wfst_asr.frontend.layout import MAX_CHANNELS, PLAIN, Encoding, Headerless, Layout
+from wfst_asr.frontend.signatures import HEAD_BYTES, is_audio_file
 
 Samples = NDArray[np.float32]
 Chunk = NDArray[Any] | bytes | bytearray | memoryview
-AudioSource = str | os.PathLike[str] | IO[bytes] | Chunk
+AudioSource = str | os.PathLike[str] | IO[bytes] | Headerless | Chunk
 
 FULL_SCALE = 32768.0
 MIN_RATE, MAX_RATE = 1_000, 768_000
 _OPPOSITE = -0.5  # Channels that correlate less than this are in opposite phase.
-
-_FILE_SIGNATURE = re.compile(
-    rb"(RIF[FX]|RF64)....WAVE|fLaC[\x00\x80]|OggS\x00|FORM....AIF|ID3[\x02-\x04]\x00|NIST_1A"
-    rb"|\.snd\x00\x00|caff\x00\x01",
-    re.DOTALL,
-)
 
 
 class Audio(NamedTuple):
@@ -43,19 +38,20 @@ def read_audio(
     encoding: Encoding = "pcm16",
     channel: int | None = None,
     channels: int = 1,
+    max_seconds: float = inf,
 ) -> Audio:
     """All of a file, file object, array or headerless bytes. The last two need `sample_rate`.
 
     Bytes have an `encoding` and interleaved `channels`. `channel` takes one, counted from 0,
-    in place of their mix.
+    in place of their mix. Past `max_seconds`, reading stops with a `TooLongError`.
     """
-    opened = open_audio(source, sample_rate, encoding=encoding, channel=channel, channels=channels)
-    with opened as (blocks, rate):
-        parts = list(blocks)
-    return Audio(parts[0] if len(parts) == 1 else np.concatenate([_NOTHING, *parts]), rate)
+    layout: dict[str, Any] = {"encoding": encoding, "channel": channel, "channels": channels}
+    with open_audio(source, sample_rate, max_seconds=max_seconds, **layout) as (blocks, rate):
+        return Audio(joined(list(blocks)), rate)
 
 
-_NOTHING = np.empty(0, np.float32)
+def joined(blocks: list[Samples]) -> Samples:
+    return blocks[0] if len(blocks) == 1 else np.concatenate([np.empty(0, np.float32), *blocks])
 
 
 @contextmanager
@@ -66,28 +62,29 @@ def open_audio(
     encoding: Encoding = "pcm16",
     channel: int | None = None,
     channels: int = 1,
+    max_seconds: float = inf,
 ) -> Iterator[tuple[Iterator[Samples], float]]:
     """The samples a block at a time, and their rate."""
-    layout, is_headerless = Layout(encoding, channel, channels), encoding != "pcm16" or channels > 1
+    layout = Layout(encoding, channel, channels)
     if isinstance(source, (bytes, bytearray, memoryview)):
-        start = bytes(source[:12])
-        # An MP3 file may start with no more than these bits, which PCM could hold as well.
-        may_be_mp3 = sample_rate is None and not is_headerless and start >= b"\xff\xe2"
-        if _FILE_SIGNATURE.match(start) or may_be_mp3:
-            source = io.BytesIO(source)
-    if isinstance(source, (str, os.PathLike)) or hasattr(source, "read"):
-        if is_headerless:
-            raise AudioError(
-                "a file names its own encoding and channels, so leave those out; "
-                "pass headerless audio as bytes"
-            )
-        with _open_file(source, layout) as (blocks, rate):
+        is_file = is_audio_file(bytes(source[:HEAD_BYTES]), encoding == "pcm16")
+        source = io.BytesIO(source) if is_file else source
+    if isinstance(source, (str, os.PathLike, Headerless)) or hasattr(source, "read"):
+        with _open_file(source, sample_rate, layout, max_seconds) as (blocks, rate):
             yield blocks, rate
     else:
-        samples = to_samples(source, layout)
+        array = layout.decode(source)
+        frames = layout.frames(array, has_channels_first(array))
         if sample_rate is None:
             raise AudioError("samples do not say their rate; pass it, as in sample_rate=16000")
-        yield iter([samples]), checked_rate(sample_rate)
+        rate = checked_rate(sample_rate)
+        _check_length(len(frames) / rate, max_seconds)
+        yield iter([mixed(frames)]), rate
+
+
+def _check_length(seconds: float, limit: float) -> None:
+    if seconds > limit:
+        raise TooLongError(f"the recording lasts more than {limit:g} seconds")
 
 
 def checked_rate(sample_rate: Any) -> float:
@@ -143,15 +140,22 @@ def _mix(samples: Samples) -> Samples:
 
 
 @contextmanager
-def _open_file(source: Any, layout: Layout) -> Iterator[tuple[Iterator[Samples], float]]:
+def _open_file(
+    source: Any, sample_rate: float | None, layout: Layout, max_seconds: float
+) -> Iterator[tuple[Iterator[Samples], float]]:
     from wfst_asr.frontend.files import naming_faults, open_sound
 
     def blocks() -> Iterator[Samples]:
+        count = 0
         with naming_faults(source):
             for block in sound.to_end():
-                yield mixed(layout.frames(block.reshape(len(block), -1), transposed=False))
+                count += len(block)
+                _check_length(count / sound.samplerate, max_seconds)
+                yield mixed(layout.frames(block, transposed=False))
 
-    with open_sound(source) as sound:
+    if isinstance(source, Headerless):
+        checked_rate(sample_rate)
+    with open_sound(source, sample_rate, layout) as sound:
         with naming_faults(source):
-            checked_rate(sound.samplerate)
+            _check_length(sound.frames / checked_rate(sound.samplerate), max_seconds)
         yield blocks(), sound.samplerate

@@ -1,154 +1,116 @@
-"""What libsndfile gets silently wrong about a file's length.
-
-It reads what is left of a cut file, and reads too little of some that were written to a pipe.
-"""
+"""Whether a file is as long as it says. The decoders read what is left of a cut one."""
 
 import io
 import re
 import struct
-from typing import IO
+from typing import IO, NamedTuple
 
 from wfst_asr.errors import AudioError
 
 # A program that writes to a pipe cannot know the size, and declares none or one near 2 or 4 GiB.
-UNKNOWN_SIZE = 0x7F00_0000
+_UNKNOWN_SIZES = range(0x7F00_0000, 1 << 32)
+_HEAD = 1024
+_LARGEST_OGG_PAGE = 65_307
 
-_SHORT_CHUNK = re.compile(
-    r"^\s*(?:data|SSND|BODY|Data Size|Data length|riff|Riff size) ?\s*:? (\d+) \(?should be (\d+)",
-    re.MULTILINE,
-)
-_CUT_FILE = re.compile(r"File seems to be truncated|a truncated file|File ended unexpectedly")
-_SPHERE_COUNT = re.compile(rb"\nsample_count -i (\d+)")
+_SPHERE_COUNT = re.compile(rb"NIST_1A.*?\nsample_count -i (\d+)", re.DOTALL)
+_MATROSKA_SEGMENT = re.compile(rb"\x1a\x45\xdf\xa3.{,80}?\x18\x53\x80\x67(?=[^\0])", re.DOTALL)
 _CHUNK_NAME = re.compile(rb"[A-Za-z][A-Za-z0-9_ ]{3}")
 
-_OGG_PAGE = struct.Struct("<4sxB20xB")
-_OGG_FIRST, _OGG_LAST = 2, 4
 
-# MPEG layer III, by the header's version bits: 2.5, 2 and 1.
-_MP3_FRAME = re.compile(rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb][\x10-\xef].", re.DOTALL)
-_MP3_RATES = {0: (11025, 12000, 8000), 2: (22050, 24000, 16000), 3: (44100, 48000, 32000)}
-_MPEG1_KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
-_MPEG2_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
+class _Chunks(NamedTuple):
+    first: int  # The offset of the first chunk.
+    header: struct.Struct  # Its name and size.
+    alignment: int
+    counted: int = 0  # Bytes of the header that the size includes.
+
+
+_CHUNKED = {
+    b"RIFF": _Chunks(12, struct.Struct("<4sI"), 2),
+    b"RIFX": _Chunks(12, struct.Struct(">4sI"), 2),
+    b"FORM": _Chunks(12, struct.Struct(">4sI"), 2),
+    b"caff": _Chunks(8, struct.Struct(">4sq"), 1),
+    b"riff": _Chunks(40, struct.Struct("<4s12xq"), 8, 24),
+}
 
 
 def truncated() -> AudioError:
     return AudioError("the file is truncated; copy it again")
 
 
-def with_true_length(file: IO[bytes]) -> IO[bytes]:
-    """The file, or a copy in memory whose header gives its length."""
-    start = file.read(12)
+def check_length(file: IO[bytes]) -> None:
+    size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    if not start:
+    head = file.read(_HEAD)
+    if not size:
         raise AudioError("the file is empty: it has not even a header")
-    if start.startswith(b"RIFF") and start.endswith(b"WAVE"):
-        return _sized_wav(file)
-    if start.startswith(b"OggS"):
-        _check_ogg(file)
-    elif start.startswith(b"ID3") or _MP3_FRAME.match(start):
-        return _sized_mp3(file)
-    return file
+    if head.startswith(b"OggS"):
+        is_cut = not _ends_its_stream(file, size)
+    else:
+        is_cut = size + 1 < _promised_size(file, head)  # Writers forget the last byte of padding.
+    if is_cut:
+        raise truncated()
 
 
 def promised_frames(file: IO[bytes]) -> int:
-    """The length in a NIST Sphere header, which libsndfile ignores; 0 for other files."""
+    """The length in a NIST SPHERE header, which libsndfile ignores; 0 for other files."""
     file.seek(0)
-    header = file.read(1024)
-    count = header.startswith(b"NIST_1A") and _SPHERE_COUNT.search(header)
+    count = _SPHERE_COUNT.match(file.read(_HEAD))
     return int(count[1]) if count else 0
 
 
-def logs_a_loss(log: str) -> bool:
-    """Whether libsndfile's log, the only place where it says so, tells of a cut file."""
-    sizes = [(int(declared), int(found)) for declared, found in _SHORT_CHUNK.findall(log)]
-    return any(found + 1 < size < UNKNOWN_SIZE for size, found in sizes) or bool(
-        _CUT_FILE.search(log)
-    )
+def unwritten_size(file: IO[bytes]) -> int | None:
+    """Where a WAV file says 0 for the size of its samples, though some follow."""
+    file.seek(0)
+    if file.read(4) != b"RIFF":
+        return None
+    start, size = _samples(file, _CHUNKED[b"RIFF"])
+    if size or not start:
+        return None
+    after, left = file.read(8), file.seek(0, io.SEEK_END) - start
+    is_chunk = _CHUNK_NAME.match(after) and int.from_bytes(after[4:], "little") + 8 <= left
+    return start - 4 if after and not is_chunk else None
 
 
-def _sized_wav(file: IO[bytes]) -> IO[bytes]:
-    file.seek(12)
-    while len(header := file.read(8)) == 8:
-        name, size = struct.unpack("<4sI", header)
-        if name == b"data":
-            start, after = file.tell(), file.read(8)
-            left = file.seek(0, io.SEEK_END) - start
-            is_chunk = _CHUNK_NAME.match(after) and int.from_bytes(after[4:], "little") + 8 <= left
-            if size or not after or is_chunk:
-                return file
-            file.seek(0)
-            data = bytearray(file.read())
-            data[start - 4 : start] = b"\xff" * 4
-            return io.BytesIO(data)
-        file.seek(size + size % 2, io.SEEK_CUR)
+def _promised_size(file: IO[bytes], head: bytes) -> int:
+    """The offset at which the audio ends; 0 if the file does not say."""
+    if segment := _MATROSKA_SEGMENT.match(head):
+        # The first bit that is set tells the size's width. All ones stands for unknown.
+        width = 9 - head[segment.end()].bit_length()
+        ones = (1 << 7 * width) - 1
+        size = int.from_bytes(head[segment.end() :][:width]) & ones
+        return 0 if size == ones else segment.end() + width + size
+    if head.startswith(b"RF64"):
+        return int.from_bytes(head[20:28], "little") + 8
+    if head.startswith(b".snd"):
+        start, size = int.from_bytes(head[4:8]), int.from_bytes(head[8:12])
+    elif head.startswith(b"RIFF") and head[8:12] == b"AVI ":
+        start, size = 8, int.from_bytes(head[4:8], "little")
+    elif head[:4] in _CHUNKED:
+        start, size = _samples(file, _CHUNKED[head[:4]])
+    else:
+        return 0
+    return 0 if size in _UNKNOWN_SIZES or size >> 62 else start + size
+
+
+def _samples(file: IO[bytes], chunks: _Chunks) -> tuple[int, int]:
+    """The offset and the declared size of the chunk of samples; zeros if there is none."""
+    file.seek(chunks.first)
+    while len(header := file.read(chunks.header.size)) == chunks.header.size:
+        name, size = chunks.header.unpack(header)
+        size = max(size - chunks.counted, 0)
+        if name in (b"data", b"SSND", b"BODY"):
+            return file.tell(), size
+        if not any(header):  # A run of zeros would be walked eight bytes at a time.
+            return 0, 0
+        file.seek(size + -size % chunks.alignment, io.SEEK_CUR)
     if header:
         raise truncated()
-    return file
+    return 0, 0
 
 
-def _check_ogg(file: IO[bytes]) -> None:
-    size, at, flags = file.seek(0, io.SEEK_END), 0, 0
-    while file.seek(at) + _OGG_PAGE.size <= size:
-        signature, next_flags, segments = _OGG_PAGE.unpack(file.read(_OGG_PAGE.size))
-        if signature != b"OggS":  # A tag after the end, or damage before it.
-            break
-        if flags & _OGG_LAST and next_flags & _OGG_FIRST:
-            raise AudioError(
-                "this is a chain of Ogg streams, of which libsndfile reads only the first; "
-                "convert it to WAV or FLAC"
-            )
-        flags = next_flags
-        at += _OGG_PAGE.size + segments + sum(file.read(segments))
-    if at > size or not flags & _OGG_LAST:
-        raise truncated()
-
-
-def _sized_mp3(file: IO[bytes]) -> IO[bytes]:
-    """Without a first frame that counts the others, libsndfile stops at a guess."""
-    data = file.read()
-    start = _after_tags(data, 0)
-    header = data[start : start + 4]
-    if not _mp3_frame_size(header):
-        return file
-    count = _count_mp3_frames(data, start)
-    is_mpeg1, is_mono = header[1] & 8, header[3] >> 6 == 3
-    tag_at = 4 + ((17 if is_mono else 32) if is_mpeg1 else (9 if is_mono else 17))
-    name, flags, declared = struct.unpack_from(">4sII", data[start : start + 48].ljust(48), tag_at)
-    if name in (b"Xing", b"Info") and flags & 1:
-        if count < declared:
-            raise truncated()
-        if count <= declared + 1:
-            return file
-    header = bytes([0xFF, header[1] | 1, 0x90 | header[2] & 0x0C, header[3]])
-    first = header.ljust(tag_at, b"\0") + struct.pack(">4sII", b"Xing", 1, count)
-    return io.BytesIO(first.ljust(_mp3_frame_size(header), b"\0") + data[start:])
-
-
-def _count_mp3_frames(data: bytes, at: int) -> int:
-    count = in_a_row = 0
-    while header := _MP3_FRAME.search(data, _after_tags(data, at)):
-        # What follows the last frame may hold anything, so only a run of frames is believed.
-        in_a_row = in_a_row + 1 if header.start() == at else 0
-        size = _mp3_frame_size(header[0])
-        at = header.start() + (size or 1)
-        if at <= len(data):
-            count += size > 0
-        elif in_a_row:
-            raise truncated()
-    return count
-
-
-def _after_tags(data: bytes, at: int) -> int:
-    while data.startswith(b"ID3", at):
-        at += 10 + sum(byte << 7 * (3 - i) for i, byte in enumerate(data[at + 6 : at + 10]))
-    return at
-
-
-def _mp3_frame_size(header: bytes) -> int:
-    """In bytes; 0 if this is not the header of a frame."""
-    if not _MP3_FRAME.match(header) or header[2] >> 2 & 3 == 3:
-        return 0
-    version, quality = header[1] >> 3 & 3, header[2] >> 4
-    rate = _MP3_RATES[version][header[2] >> 2 & 3]
-    kilobits = 2 * _MPEG1_KILOBITS[quality] if version == 3 else _MPEG2_KILOBITS[quality]
-    return 72_000 * kilobits // rate + (header[2] >> 1 & 1)
+def _ends_its_stream(file: IO[bytes], size: int) -> bool:
+    """Ogg declares no size, and neither library tells whether the last page is marked as such."""
+    file.seek(max(size - 2 * _LARGEST_OGG_PAGE, 0))
+    page = file.read().rpartition(b"OggS\0")[2]
+    sizes = page[22 : 22 + sum(page[21:22])]
+    return len(page) >= 22 + sum(page[21:22]) + sum(sizes) and bool(page[0] & 4)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Literal
+from os import PathLike
+from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,13 @@ def _g711() -> dict[str, NDArray[np.int16]]:
 
 
 _G711 = _g711()
+
+
+@dataclass(frozen=True)
+class Headerless:
+    """A path or binary file of bare samples, unless its name or first bytes tell otherwise."""
+
+    source: str | PathLike[str] | IO[bytes]
 
 
 def is_bytes(data: Any) -> bool:

@@ -9,6 +9,7 @@ from wfst_asr.errors import AudioError
 from wfst_asr.frontend.audio import Chunk, Samples, has_channels_first, mixed
 from wfst_asr.frontend.layout import PLAIN, Layout, is_bytes
 from wfst_asr.frontend.loudness import FRAME_SECONDS, decibels
+from wfst_asr.frontend.signatures import HEAD_BYTES, is_compressed
 
 BLOCK_FRAMES = 10  # Of loudness.
 _MIXED_FRAMES = 512
@@ -51,6 +52,7 @@ class Blocks:
     def __init__(self, sample_rate: float, model_rate: int, layout: Layout = PLAIN) -> None:
         self._rate, self._size = model_rate, BLOCK_FRAMES * round(model_rate * FRAME_SECONDS)
         self._layout, self._odd_bytes = layout, b""
+        self._head, self._next_look = b"", 0
         self._transposed: bool | None = None
         self._channels: _Channels | None = None
         self._waiting: list[Samples] = []
@@ -64,6 +66,8 @@ class Blocks:
 
     def add(self, chunk: Chunk) -> list[Block]:
         if is_bytes(chunk):
+            if len(self._head) < HEAD_BYTES:
+                self._refuse_compressed(bytes(chunk)[:HEAD_BYTES])
             data = self._odd_bytes + bytes(chunk)
             whole = len(data) - len(data) % self._layout.frame_bytes
             chunk, self._odd_bytes = data[:whole], data[whole:]
@@ -91,6 +95,17 @@ class Blocks:
     def waiting(self) -> Samples:
         """The samples that do not yet fill a block."""
         return np.concatenate([np.empty(0, np.float32), *self._waiting])
+
+    def _refuse_compressed(self, data: bytes) -> None:
+        head = (self._head + data)[:HEAD_BYTES]
+        if len(head) >= min(self._next_look, HEAD_BYTES):
+            if is_compressed(head, self._layout.encoding == "pcm16"):
+                raise AudioError(
+                    "live audio is headerless samples, and this is compressed; decode it first, "
+                    "or recognize it as a file"
+                )
+            self._next_look = 2 * len(head)
+        self._head = head
 
     def _take(self, samples: Samples, least: int) -> list[Block]:
         self._waiting += [samples] if len(samples) else []

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from wfst_asr.frontend.files import HEADERLESS_SUFFIXES
 from wfst_asr.training.corpus.problems import Place, Problems
 from wfst_asr.training.corpus.recording import Recording
 
 # Where one recording is there in several formats, the earlier is taken.
 AUDIO_SUFFIXES = (
     *(".wav", ".flac", ".sph", ".nist", ".aiff", ".aif", ".au"),
-    *(".ogg", ".opus", ".mp3", ".m4a"),
+    *(".ogg", ".opus", ".mp3", ".m4a", ".aac", ".webm", ".oga", ".caf", ".amr", ".wma", ".mka"),
+    *(".wv1", ".shn", ".mp4", ".mov", ".mkv", ".3gp", ".avi", *HEADERLESS_SUFFIXES),
 )
 
 
