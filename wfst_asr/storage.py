@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import stat
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 
 NOT_UTF8 = "this is not UTF-8 text; save the file as UTF-8"
+
+MAX_PIPED_BYTES = 128 << 20  # Of what is read whole, and may never end.
 
 _HEADER = "header.json"
 
@@ -78,17 +81,21 @@ def _private_temporary_folder() -> Path | None:
 
 def read_bytes(path: StrPath) -> bytes:
     try:
-        return Path(path).read_bytes()
+        with Path(path).open("rb") as file:
+            is_regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+            content = file.read(-1 if is_regular else MAX_PIPED_BYTES + 1)
     except OSError as error:
         raise FileError(f"cannot read the file: {error.strerror}", path) from error
+    if not is_regular and len(content) > MAX_PIPED_BYTES:
+        limit = f"{MAX_PIPED_BYTES >> 20} MB"
+        raise FileError(f"a pipe or a device may give at most {limit} here; name a file", path)
+    return content
 
 
 def read_text(path: StrPath) -> str:
     """A UTF-8 file's text, without its byte order mark and with every line ending in LF."""
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise FileError(f"cannot read the file: {error.strerror}", path) from error
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise FileError(NOT_UTF8, path, line) from error

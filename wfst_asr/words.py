@@ -1,6 +1,9 @@
 """How words are spelled, on which grammars, language models and lexicons have to agree."""
 
+import re
 import unicodedata
+from collections.abc import Container, Iterator
+from itertools import islice, product
 
 EPSILON_SYMBOL = "<eps>"
 
@@ -10,15 +13,29 @@ ANY_SPEECH = "<garbage>"
 DICTATION = "<dictation>"
 OPEN_SPEECH = (ANY_SPEECH, DICTATION)
 
-# Soft hyphen, zero-width spaces, marks of direction, and the selectors of an emoji's look.
-# The joiners U+200C and U+200D are not here: they are part of Persian and Indic spelling.
-INVISIBLES = "".join(
-    map(chr, (0xAD, 0x61C, 0x200B, 0x200E, 0x200F, 0xFE0E, 0xFE0F, 0xFEFF))
-) + "".join(map(chr, (*range(0x202A, 0x202F), *range(0x2060, 0x206A))))
-
-_APOSTROPHES_AND_INVISIBLES = str.maketrans(
-    dict.fromkeys("\u2018\u2019\u02bc\u00b4", "'") | dict.fromkeys(INVISIBLES)
+# Unicode's default ignorables, first to last: soft hyphens, zero-width spaces, fillers, marks of
+# direction, selectors of a look, tags. Mongolian's selectors and the joiners are part of spelling.
+_IGNORABLE = (
+    *((0xAD, 0xAD), (0x34F, 0x34F), (0x61C, 0x61C), (0x115F, 0x1160), (0x17B4, 0x17B5)),
+    *((0x200B, 0x200B), (0x200E, 0x200F), (0x202A, 0x202E), (0x2060, 0x206F), (0x3164, 0x3164)),
+    *((0xFE00, 0xFE0F), (0xFEFF, 0xFEFF), (0xFFA0, 0xFFA0), (0x1BCA0, 0x1BCA3)),
+    *((0x1D173, 0x1D17A), (0xE0000, 0xE01EF)),
 )
+JOINERS = "\u200c\u200d"
+
+_INVISIBLES = dict.fromkeys(code for first, last in _IGNORABLE for code in range(first, last + 1))
+_LOOKALIKES = str.maketrans(dict.fromkeys("\u2018\u2019\u02bc\u00b4", "'") | {"\u2212": "-"})
+_JOINER = re.compile(f"[{JOINERS}]+")
+_VIRAMA = 9  # Its combining class.
+# Word processors set a minus as a dash, and group digits with spaces that do not break.
+_DASH_AS_MINUS = re.compile(r"(?<![^\s(\[])[\u2010-\u2013](?=[$£€]?\.?\d)")
+_GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:[\u2009\u202f]\d{3})+(?!\d)")
+# Case folding would also turn these into misspellings, so `spellings` matches them instead.
+_KEPT = re.compile("([ßς\u1f80-\u1fff]+)")
+_SAME = {"ss": "ß", "ß": "ss", "\u03c3": "ς", "ς": "\u03c3", "\u200c": "", "\u200d": ""}
+_DOTS = {"i": "\u0131", "\u0131": "i"}
+_MAX_SPELLINGS = 64
+_LETTERS = re.compile(rf"(?:[^\W\d_]|[\u0300-\u036f{JOINERS}]){{1,100}}")
 _SPOKEN_SYMBOLS = "°℃℉№"
 _BULLETS_AND_ARROWS = "•‣·†‡←→↔⇒\u20e3"
 
@@ -32,8 +49,60 @@ def is_decoration(character: str) -> bool:
     return unicodedata.category(character) in kinds and character not in _SPOKEN_SYMBOLS
 
 
+def visible(text: str) -> str:
+    """Without what cannot be seen, and with one apostrophe and one minus sign. Case stays."""
+    if text.isascii():
+        return text
+    text = _JOINER.sub(_within_word, text.translate(_INVISIBLES).translate(_LOOKALIKES))
+    return _GROUPED.sub(lambda found: "".join(found[0].split()), _DASH_AS_MINUS.sub("-", text))
+
+
+def _within_word(joiners: re.Match[str]) -> str:
+    before = joiners.string[joiners.start() - 1 : joiners.start()] or " "
+    after = joiners.string[joiners.end() : joiners.end() + 1] or " "
+    is_inside = all(unicodedata.category(letter)[0] in "LMN" for letter in (before, after))
+    return joiners[0][0] if is_inside or unicodedata.combining(before) == _VIRAMA else ""
+
+
 def fold(text: str) -> str:
-    """The text in the one spelling that words are compared in."""
+    """The text in the one spelling that words are kept in: Unicode's case folding, in NFC.
+
+    It is fit to be shown: "İ" gives "i", and "ß" and a final sigma stay.
+    """
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFC", text.translate(_APOSTROPHES_AND_INVISIBLES).lower())
+    parts = _KEPT.split(unicodedata.normalize("NFC", visible(text).lower()))
+    parts[::2] = map(str.casefold, parts[::2])
+    return unicodedata.normalize("NFC", "".join(parts).replace("i\u0307", "i"))
+
+
+def spellings(written: str, *, turkish: bool = False) -> Iterator[str]:
+    """The folded words that a written one may be, the plainest first.
+
+    Capitals lose distinctions: STRASSE may be "straße", and IRMAK may have a dotless i. In
+    `turkish`, so may a word that was folded before.
+    """
+    word = fold(written)
+    yield word
+    if "I" in written and (dotless := fold(written.replace("I", "\u0131"))) != word:
+        yield dotless
+    if turkish or "ss" in word or not word.isascii():
+        others = _SAME | _DOTS if turkish else _SAME
+        parts = re.split(f"({'|'.join(others)})", word)
+        ways = product(*((part, others[part]) if part in others else (part,) for part in parts))
+        yield from map("".join, islice(ways, 1, _MAX_SPELLINGS))
+
+
+def known_spelling(written: str, known: Container[str]) -> str:
+    """The known word that this one is in another letter case, or else the word folded."""
+    return next((word for word in spellings(written) if word in known), None) or fold(written)
+
+
+def respelled(text: str, known: Container[str]) -> str:
+    """Folded, with each run of letters in its known spelling."""
+
+    def respell(run: re.Match[str]) -> str:
+        word = known_spelling(run[0], known)
+        return word if word in known else run[0]
+
+    return fold(_LETTERS.sub(respell, visible(text)))

@@ -28,6 +28,8 @@ def load(tmp_path):
         "# mine\n  Read\tR  IY D # present\nc#\tS IY\nread R\u00a0EH D\nread R IY D\n",
         "read 1.0 R IY D\nread 1 R EH D\nc#\t1.00\tS IY\n",
         "read 1 R IY D\nread 1 R EH D\nc# 1 S IY\n",
+        "read 1.0 0.24 1.0 1.0 R IY D\nread 1 0.2 1 1 R EH D\nc# 1 1e-2 1.03 0.98 S IY\n",
+        "read\t1\t0.24\t1.0\t1.0\tR IY D\nread\t1.0\tR EH D\nc#\tS IY\n",
     ],
 )
 def test_formats_agree(load, text):
@@ -52,7 +54,7 @@ def test_digits_can_be_phones_and_accents_match_in_either_form(load):
         ("a 1.0 AH\nword 0.0 W ER D", "above 0"),
         ("a 1.0 AH\nword 7 W ER D", "at most 1"),
         ("a AH\nword,W ER D", "not ','"),
-        ("a AH\nword: W ER D", "not ':'"),
+        ("a 1.0 AH\nword 0.5 0.2 W ER D", "four numbers"),
     ],
 )
 def test_faults_name_file_and_line(load, text, cause):

@@ -4,7 +4,11 @@ import csv
 import re
 
 from wfst_asr.errors import FileError, UsageError
-from wfst_asr.words import fold
+from wfst_asr.words import fold, visible
+
+_SEPARATOR = re.compile("[,;|]")
+_SURE_COLUMNS = re.compile(r"\D[,;|]-?[\d.]+$")
+_LIKELY_COLUMNS = re.compile(r"\D[,;|](\S|\s*-?[\d.]+$)|\d(,[^\d\s]|[;|]\S)")
 
 
 def named(options: tuple[str, ...], example: str) -> dict[str, str]:
@@ -53,7 +57,7 @@ def _rows(path: str, second: str) -> list[tuple[int, str, str]]:
     rows = {}
     for line, text in enumerate(read_text(path).split("\n"), 1):
         try:
-            cells = [cell.strip() for cell in next(csv.reader([text], "excel-tab"), [])]
+            cells = [cell.strip() for cell in next(csv.reader([visible(text)], "excel-tab"), [])]
         except csv.Error as error:
             raise FileError(f"this is no list of phrases ({error})", path, line) from None
         if any(cells):
@@ -61,16 +65,20 @@ def _rows(path: str, second: str) -> list[tuple[int, str, str]]:
     if not rows:
         raise FileError("this list has no phrases", path)
     is_plain = all(len(cells) == 1 for cells in rows.values())
-    if is_plain and _is_csv([phrase for (phrase,) in rows.values()]):
-        raise FileError(f"put a tab, not a comma or semicolon, before each {second}", path)
+    if is_plain and (doubtful := _csv_line({line: cells[0] for line, cells in rows.items()})):
+        raise FileError(
+            f"put a tab, not a comma or semicolon, before each {second}; "
+            f"or if {rows[doubtful][0]!r:.60} is all one phrase, leave the sign out",
+            path,
+        )
     for line, cells in rows.items():
         if not is_plain and len(cells) != 2:
             raise FileError(f"expected a phrase, a tab and a {second}", path, line)
     return [(line, cells[0], "".join(cells[1:])) for line, cells in rows.items()]
 
 
-def _is_csv(lines: list[str]) -> bool:
-    """As "Ann Lee,17" is, and neither "Lee, Ann" nor "1,000"."""
-    return all(re.search("[,;]", line) for line in lines) and any(
-        re.search(r"\D[,;](\S|\s*[\d.]+$)", line) for line in lines
-    )
+def _csv_line(lines: dict[int, str]) -> int | None:
+    """One that shows columns, as "Ann Lee,17" does, and neither "Lee, Ann" nor "1,000"."""
+    are_many = 2 * sum(bool(_SEPARATOR.search(text)) for text in lines.values()) >= len(lines)
+    columns = _LIKELY_COLUMNS if are_many else _SURE_COLUMNS
+    return next((line for line, text in lines.items() if columns.search(text)), None)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice, product
 
 from wfst_asr.grammar import tree
-from wfst_asr.words import fold
+from wfst_asr.grammar.text import spoken_form
 
 # Some words, and each tag or value on them as it would be written.
 _Phrase = tuple[tuple[str, ...], tuple[str, ...]]
@@ -36,7 +36,7 @@ class _Search:
             case _ if depth > _MAX_DEPTH:
                 return []
             case tree.Words(text):
-                return [(tuple(fold(text).split()), ())]
+                return [(tuple(spoken_form(text).split()), ())]
             case tree.Tagged(body, label) | tree.Valued(body, label):
                 tag = " ".join(label.split()) if isinstance(node, tree.Tagged) else repr(label)
                 return [(words, (*tags, f"{{{tag}}}")) for words, tags in self.phrases(body, depth)]

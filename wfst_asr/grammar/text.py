@@ -4,7 +4,15 @@ import re
 from collections.abc import Container, Iterable
 
 from wfst_asr.errors import GrammarError
-from wfst_asr.words import EPSILON_SYMBOL, INVISIBLES, OPEN_SPEECH, fold, is_decoration
+from wfst_asr.words import (
+    EPSILON_SYMBOL,
+    JOINERS,
+    OPEN_SPEECH,
+    fold,
+    is_decoration,
+    respelled,
+    visible,
+)
 
 KEYS = frozenset("0123456789*#abcd")
 KEY_NAMES = {"star": "*", "pound": "#"}
@@ -13,15 +21,16 @@ _PUNCTUATION = '.,:;!?"()[]…“”„«»¿¡。、\u2013\u2014\uff0c\uff01\uf
 _BREAK = re.compile(
     rf"""\s+
     | (?<!\.[^\W\d]) \. (?!\w)      # a full stop, but not those of 3.5 or p.m.
-    | (?<!\d) [,:] | [,:] (?!\d)    # not those of 7:30 or 1,000
+    | (?<!\d) , | , (?!\d)          # not that of 1,000
+    | (?<!\w) : | : (?!\w)          # not those of 7:30 or of Swedish "EU:s"
+    | (?<=\d) : (?!\d) | (?<!\d) : (?=\d)
     | [{re.escape(_PUNCTUATION.lstrip(".,:"))}]""",
     re.VERBOSE,
 )
-_WITHOUT_INVISIBLES = str.maketrans(dict.fromkeys(INVISIBLES))
 # Alone, these only separate words.
-_SEPARATORS = "-/\\|~_^`'<>{}\u2010\u2011\u2018\u2019\u2039\u203a\u2212"
-_JOINERS = "\u200c\u200d"
-_JOINT = re.compile(r"[-.](?!\d)|(?<=[^\W\d])-")
+_SEPARATORS = "-/\\|~_^`'<>{}\u2010\u2011\u2039\u203a"
+_COMPOUND = re.compile(r"(?<=[^\W\d_]{2})[-_\u2010\u2011](?=[^\W\d_]{2})")
+_JOINT = re.compile(r"[-.:](?!\d)|(?<=[^\W\d])-")
 
 
 def bare(word: str) -> str:
@@ -31,26 +40,31 @@ def bare(word: str) -> str:
 
 def without_punctuation(phrase: str) -> str:
     """The words of a phrase, with single spaces between them and without decoration."""
+    phrase = visible(phrase)
     if phrase.replace(" ", "").isalnum():
         return " ".join(phrase.split())
-    if not phrase.isascii():
-        phrase = _undecorated(phrase)
-    return " ".join(word for word in _BREAK.split(phrase) if word.strip(_SEPARATORS + _JOINERS))
+    if not (phrase.isascii() and phrase.isprintable()):
+        phrase = "".join(" " if is_decoration(c) and c not in JOINERS else c for c in phrase)
+    return " ".join(word for word in _BREAK.split(phrase) if word.strip(_SEPARATORS))
 
 
-def _undecorated(phrase: str) -> str:
-    """Joiners stay, since they may be inside a word."""
-    kept = _JOINERS + "\u00b4"  # Which is typed for an apostrophe.
-    visible = phrase.translate(_WITHOUT_INVISIBLES)
-    return "".join(" " if is_decoration(c) and c not in kept else c for c in visible)
+def known_part(token: str, known: Container[str]) -> str | None:
+    """The known word with a closing colon that a token is, between any other punctuation."""
+    word = token.strip(_PUNCTUATION.replace(":", "")) if ":" in token else ""
+    return word if word.endswith(":") and word[:-1].strip(":") and word in known else None
+
+
+def spoken_form(text: str) -> str:
+    """Equal for texts that are said alike whatever the lexicon: "Desk-lamp" and "desk lamp"."""
+    return " ".join(_COMPOUND.sub(" ", fold(text)).split())
 
 
 def typed_words(text: str, known: Container[str]) -> list[str]:
     """The words of typed text. Punctuation counts only where it is part of a known word."""
     words = []
-    for token in fold(text).split():
-        if token in known:
-            words.append(token)
+    for token in respelled(text, known).split():
+        if whole := token if token in known else known_part(token, known):
+            words.append(whole)
             continue
         for word in without_punctuation(token).split():
             if word not in known:

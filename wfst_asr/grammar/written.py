@@ -8,7 +8,7 @@ from collections.abc import Callable, Container, Iterator
 
 from wfst_asr.grammar.text import typed_words
 from wfst_asr.number_words import WHOLE, in_words, ordinal
-from wfst_asr.words import fold
+from wfst_asr.words import respelled
 
 # Phrases in order of preference. The empty one leaves the form out.
 Readings = list[str]
@@ -36,7 +36,7 @@ _AMOUNT = rf"(?P<whole>{WHOLE})(?:\.(?P<fraction>[0-9]+))?"
 
 def readings(text: str, known: Container[str]) -> Iterator[Readings]:
     """For each part of the text in turn. A word that the grammar knows stands for itself first."""
-    text, position = fold(text), 0
+    text, position = respelled(text, known), 0
     for found in _FORM.finditer(text):
         yield from _words(text[position : found.start()], known)
         position = found.end()
@@ -159,7 +159,7 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[re.Match[str]], Readings]]] = [
         (r"[0-9]+(?:\.[0-9]+){2,}", lambda form: [_one_by_one(form[0].replace(".", ""))]),
         (rf"(?:(?P<whole>{WHOLE})|(?<!\w))\.(?P<fraction>[0-9]+)", _decimal),
         (WHOLE, _whole),
-        (r"(?<![\w)])[-\u2212](?=[$€£.]?[0-9])", lambda form: ["minus", "negative"]),
+        (r"(?<![\w)])-(?=[$€£.]?[0-9])", lambda form: ["minus", "negative"]),
         (r"\+(?= ?\(?[0-9])", lambda form: ["plus", ""]),
         (r"(?<=[0-9)])-(?=[\w(])", lambda form: [""]),
         (r"(?<=[0-9]) ?%", lambda form: ["percent"]),

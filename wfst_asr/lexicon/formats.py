@@ -1,4 +1,4 @@
-"""Dictionary files: CMU's format, and Kaldi's lexicon.txt and lexiconp.txt."""
+"""Dictionaries: CMU's format, and Kaldi's lexicon.txt, lexiconp.txt and lexiconp_silprob.txt."""
 
 import math
 import re
@@ -12,9 +12,11 @@ from wfst_asr.words import fold
 _COMMENT = re.compile(r"(?:^\s*;;|(?:^|\s)#).*")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 # Read as part of the word, the separator of "word,W ER D" would lose the entry unnoticed.
-_WRONG_SEPARATOR = re.compile(r"(?<=[^\W\d])([,;=]|:$)")
+_WRONG_SEPARATOR = re.compile(r"(?<=[^\W\d])[,;=]")
 # A whole number does not show that a column holds probabilities: 2, 6 and 9 are SAMPA phones.
 _FRACTION = re.compile(r"[-+]?(\d*[.,]\d+|\d+\.|[\d.]+e[-+]?\d+)", re.IGNORECASE)
+# After a probability: that of silence after the word, and two corrections for what is before it.
+_SILENCE_COLUMNS = re.compile(rf"\S+(\s+(?:{_FRACTION.pattern}|\d+)(?!\S)){{3}}", re.IGNORECASE)
 
 
 def parse(text: str, path: StrPath | None = None) -> dict[str, list[Entry]]:
@@ -22,11 +24,27 @@ def parse(text: str, path: StrPath | None = None) -> dict[str, list[Entry]]:
     rows = list(_rows(text, path))
     second_column = {rest.split(None, 1)[0] for _, _, rest in rows}
     weighted = second_column == {"1"} or any(map(_FRACTION.fullmatch, second_column))
+    has_silence = weighted and any(_has_silence_columns(rest) for _, _, rest in rows)
     entries: dict[str, list[Entry]] = {}
     for line, word, rest in rows:
+        if has_silence:
+            rest = _without_silence_columns(rest)
         entry = _weighted_entry(word, rest, path, line) if weighted else Entry(rest, 0.0, line)
         entries.setdefault(word, []).append(entry)
     return entries
+
+
+def _has_silence_columns(rest: str) -> bool:
+    found = _SILENCE_COLUMNS.match(rest)
+    return bool(found and any(map(_FRACTION.fullmatch, found[0].split()[1:])))
+
+
+def _without_silence_columns(rest: str) -> str:
+    """In such a file the Montreal Forced Aligner has untrained words with no numbers at all."""
+    first = rest.split(None, 1)[0]
+    if found := _SILENCE_COLUMNS.match(rest):
+        return first + rest[found.end() :]
+    return rest if first == "1" or _FRACTION.fullmatch(first) else f"1 {rest}"
 
 
 def _rows(text: str, path: StrPath | None) -> Iterator[tuple[int, str, str]]:
@@ -60,6 +78,13 @@ def _weighted_entry(word: str, rest: str, path: StrPath | None, line: int) -> En
         )
     if not phones:
         raise _no_phones(word, path, line)
+    if _FRACTION.fullmatch(phones[0]):
+        raise LexiconError(
+            f"{phones[0]!r} is no phone; before the phones of {word!r} put one probability, or "
+            "the four numbers of Kaldi's lexiconp_silprob.txt",
+            path,
+            line,
+        )
     return Entry(" ".join(phones), abs(math.log(probability)), line)
 
 

@@ -6,17 +6,18 @@ import hashlib
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import groupby
 from os import PathLike
 from typing import Any
 
 from wfst_asr import storage
 from wfst_asr.errors import LexiconError
-from wfst_asr.language_tags import checked_tag
+from wfst_asr.language_tags import checked_tag, primary
 from wfst_asr.lexicon import formats
 from wfst_asr.lexicon.cmudict import IndexedDictionary, find_cmudict
 from wfst_asr.lexicon.entries import Entry, Pronunciation, Source
 from wfst_asr.numerals import language_of
-from wfst_asr.words import fold
+from wfst_asr.words import fold, spellings
 
 Variant = str | Pronunciation
 
@@ -44,7 +45,7 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
 
     @classmethod
     def load(cls, path: storage.StrPath) -> Lexicon:
-        """Read a file in CMU's format, or Kaldi's lexicon.txt or lexiconp.txt."""
+        """Read a file in CMU's format, or any of Kaldi's lexicon files."""
         return cls._of([Source(formats.parse(storage.read_text(path), path), path)])
 
     @staticmethod
@@ -88,13 +89,22 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
         parts = [source.digest for source in self._sources]
         return hashlib.sha256(b"".join([*parts, (self._declared or "").encode()])).hexdigest()
 
-    def find(self, word: str) -> tuple[Source, Sequence[Entry]] | None:
-        """A word's entries as they were written, and where."""
-        key = fold(word)
-        for source in self._sources:
-            if entries := source.entries.get(key):
-                return source, entries
+    def find(self, word: str, *others: str) -> tuple[Source, Sequence[Entry]] | None:
+        """A word's entries as they were written, and where; or else those of the `others`.
+
+        The user's files come before ours in any spelling, and then the plainest spelling counts.
+        """
+        keys = [*spellings(word, turkish=primary(self._declared) in ("tr", "az")), *others]
+        for sources in self._own_and_built_in:
+            for key in keys:
+                for source in sources:
+                    if entries := source.entries.get(key):
+                        return source, entries
         return None
+
+    @cached_property
+    def _own_and_built_in(self) -> list[list[Source]]:
+        return [list(run) for _, run in groupby(self._sources, lambda source: source.built_in)]
 
     def __getitem__(self, word: str) -> tuple[Pronunciation, ...]:
         found = self.find(word) if isinstance(word, str) else None

@@ -1,5 +1,7 @@
 """Looking words up for one acoustic model."""
 
+from collections.abc import Sequence
+
 from wfst_asr.errors import LexiconError
 from wfst_asr.lexicon.entries import Entry, Pronunciation, Source
 from wfst_asr.lexicon.lexicon import Lexicon, distinct
@@ -23,7 +25,7 @@ class Lookup:
     def get(self, word: str) -> tuple[Pronunciation, ...] | None:
         """None for an unknown word, and empty if the model can say none of its pronunciations."""
         if word not in self._found:
-            found = self.lexicon.find(word)
+            found = self._find(word)
             variants = None
             if found:
                 source, entries = found
@@ -33,7 +35,7 @@ class Lookup:
 
     def require(self, word: str) -> None:
         """Count it as a fault if the word is known and cannot be said."""
-        if self.get(word) == () and (found := self.lexicon.find(word)):
+        if self.get(word) == () and (found := self._find(word)):
             for entry in found[1]:
                 self._note(word, entry, found[0])
 
@@ -48,6 +50,10 @@ class Lookup:
                 + "\n  ".join(lines)
                 + f"\nwrite them in your lexicon with its phones: {' '.join(self.phones.names)}"
             )
+
+    def _find(self, word: str) -> tuple[Source, Sequence[Entry]] | None:
+        """Where a colon marks a long vowel, a list of phrases has lost it as punctuation."""
+        return self.lexicon.find(word, f"{word}:")
 
     def _convert(self, word: str, entry: Entry, source: Source) -> Pronunciation | None:
         if phones := self.phones.spell(entry.phones.split()):

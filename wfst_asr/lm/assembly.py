@@ -33,7 +33,7 @@ def assemble(spellings: Sequence[str], listings: list[Listing]) -> tuple[list[st
 
     Words that differ only in case are still apart. `<unk>` comes last.
     """
-    folded = [fold(spelling) for spelling in spellings]
+    folded = [fold(spelling) or spelling for spelling in spellings]
     if END not in folded:
         raise LanguageModelError(f"the model has no {END}, so no sentence could end")
     if EPSILON_SYMBOL in folded:

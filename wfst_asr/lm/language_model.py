@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from os import PathLike
 from types import MappingProxyType
 from typing import Any, Self
@@ -32,7 +33,7 @@ from wfst_asr.lm.text.tokenization import sentence_words
 from wfst_asr.lm.trie import BOUNDARY
 from wfst_asr.lm.words import END, START, UNKNOWN, folded_set
 from wfst_asr.storage import StrPath, english_data, open_archive, save_archive
-from wfst_asr.words import fold
+from wfst_asr.words import fold, known_spelling
 
 ENGLISH = "en-us"
 
@@ -67,7 +68,7 @@ class LanguageModel:
 
     @classmethod
     def load(cls, source: StrPath) -> Self:
-        """Read "en-us", an ARPA file (plain or compressed), a Sphinx .lm.bin, or a saved model."""
+        """Read "en-us", an ARPA file (plain or compressed), Sphinx's .lm.bin or DMP, or ours."""
         if not isinstance(source, str | PathLike):
             raise UsageError(f'expected a path or "{ENGLISH}", not {source!r:.60}')
         if isinstance(source, str) and source.lower() == ENGLISH:
@@ -75,7 +76,12 @@ class LanguageModel:
         if named := files.read_ngrams(source):
             return cls(tuple(named[0]), named[1])
         with open_archive(source, _KIND, _VERSION) as (header, arrays):
-            return cls.from_archive(header, arrays)
+            saved = cls.from_archive(header, arrays)
+        # It may have been saved when words were folded otherwise.
+        if (folded := [fold(word) or word for word in saved.words]) == list(saved.words):
+            return saved
+        words, ngrams = files.in_one_case(folded, saved.ngrams)
+        return cls(tuple(words), ngrams, saved.classes)
 
     @classmethod
     def train(
@@ -172,10 +178,10 @@ class LanguageModel:
         Classes stay whole.
         """
         wanted = {EPSILON_SYMBOL, *folded_set(words), *map(token, self.classes)}
-        keep = np.array([word in wanted for word in self.words])
+        keep = np.array([fold(word) in wanted for word in self.words])
         if keep.all():
             return self
-        kept = tuple(word for word in self.words if word in wanted)
+        kept = tuple(compress(self.words, keep))
         return replace(self, words=kept, ngrams=self.ngrams.over_words(keep))
 
     def pruned(self, threshold: float = 0.0, *, max_ngrams: int | None = None) -> Self:
@@ -260,11 +266,14 @@ class LanguageModel:
     def _words_of(self, sentence: str | Iterable[str]) -> list[str]:
         if isinstance(sentence, str):
             return sentence_words(sentence, self._known)
-        return [word for word in map(fold, sentence) if word not in (START, END)]
+        words = (known_spelling(word, self._known) for word in sentence)
+        return [word for word in words if word not in (START, END)]
 
     @cached_property
     def _labels(self) -> dict[str, int]:
-        return {word: label for label, word in enumerate(self.words) if label}
+        """A saved recognizer has its words as its release folded them, so both spellings count."""
+        labels = {word: label for label, word in enumerate(self.words) if label}
+        return {fold(word): labels[word] for word in labels if not word.isascii()} | labels
 
     @property
     def _unknown_label(self) -> int:

@@ -1,5 +1,6 @@
 """A rule from a Python list or mapping."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,9 +10,12 @@ from wfst_asr.grammar.text import (
     capitalized_words,
     check_words,
     has_lower_case,
+    spoken_form,
     without_punctuation,
 )
-from wfst_asr.words import fold
+from wfst_asr.words import known_spelling
+
+log = logging.getLogger(__name__)
 
 Phrases = Iterable[str] | Mapping[str, Any]
 
@@ -22,10 +26,13 @@ def phrase_rule(phrases: Phrases, *, stands_alone: bool) -> tree.Rule:
     # A set has no order of its own, and the same grammar should come of it every time.
     written = sorted(phrases, key=str) if isinstance(phrases, set | frozenset) else list(phrases)
     texts = [_words_of(phrase) for phrase in written]
+    if not all(texts):
+        written, texts = _without_wordless(written, texts)
     items: Iterable[tree.Expansion] = map(tree.Words, texts)
     if isinstance(phrases, Mapping):
-        _check_values(phrases, texts)
-        items = map(tree.Valued, items, phrases.values())
+        values = [phrases[phrase] for phrase in written]
+        _check_values(written, texts, values)
+        items = map(tree.Valued, items, values)
     abbreviations = capitalized_words(texts)
     if not has_lower_case(texts):
         # Capitals say nothing here, but TV and DVD cannot be read out as words.
@@ -37,10 +44,23 @@ def phrase_rule(phrases: Phrases, *, stands_alone: bool) -> tree.Rule:
     return tree.Rule(tree.Choice(tuple(items)), abbreviations)
 
 
-def _check_values(phrases: Mapping[str, Any], texts: list[str]) -> None:
+def _without_wordless(written: list[str], texts: list[str]) -> tuple[list[str], list[str]]:
+    """One contact named with an emoji alone must not cost its owner all the others."""
+    wordless = [phrase for phrase, text in zip(written, texts, strict=True) if not text]
+    for phrase in wordless:
+        if not any(texts) or phrase.isascii():
+            raise GrammarError(f"the phrase {phrase!r} has no words; leave it out")
+    log.warning("left out, since they have no words to say: %s", ", ".join(map(repr, wordless)))
+    kept = [phrase for phrase, text in zip(written, texts, strict=True) if text]
+    return kept, list(filter(None, texts))
+
+
+def _check_values(written: list[str], texts: list[str], values: list[Any]) -> None:
     first: dict[str, tuple[str, Any]] = {}
-    for (phrase, value), text in zip(phrases.items(), texts, strict=True):
-        other, its_value = first.setdefault(fold(text), (phrase, value))
+    exact = {spoken_form(text) for text in texts if not text.isupper()}
+    for phrase, text, value in zip(written, texts, values, strict=True):
+        words = spoken_form(known_spelling(text, exact) if text.isupper() else text)
+        other, its_value = first.setdefault(words, (phrase, value))
         if not _is_same(its_value, value):
             raise GrammarError(
                 f"the entries {other!r} and {phrase!r} have the same words and different values, "
@@ -57,7 +77,5 @@ def _words_of(phrase: object) -> str:
     if not isinstance(phrase, str):
         raise UsageError(f"a phrase must be a string, not {phrase!r:.60}")
     text = without_punctuation(phrase)
-    if not fold(text).strip():
-        raise GrammarError(f"the phrase {phrase!r} has no words; leave it out")
     check_words(text)
     return text

@@ -32,8 +32,11 @@ LOG10_OF_ZERO = -99
 # Rounding leaves some tools' certain events just above a probability of one.
 _MAX_LOG10 = 0.01
 _MAX_BACKOFF = 1000
+MAX_LINE_BYTES = 1 << 20
 
 _COUNT = re.compile(r"ngram\s*([0-9]{1,9})\s*=\s*([0-9]{1,18})")
+_DATA = re.compile(rb"\\data\\[ \t]*\n", re.IGNORECASE)
+_TEXT = re.compile(rb"[^\n \t\f\v]")
 _BATCH = 1 << 16
 _MINUS, _PLUS, _POINT, _ZERO, _E, _I, _N, _F, _BACKSLASH = b"-+.0einf\\"
 _LOWER_CASE = 0x20
@@ -41,7 +44,7 @@ _LOWER_CASE = 0x20
 
 def read_arpa(stream: Any, path: StrPath) -> tuple[list[str], NGramModel]:
     """The words and their model, as `assemble` gives them."""
-    reader = _Reader(line_blocks(stream, path), path)
+    reader = _Reader(line_blocks(stream, path, MAX_LINE_BYTES), path)
     counts, text = reader.header()
     listings, lines = [], []
     for order, count in enumerate(counts, 1):
@@ -81,10 +84,10 @@ class _Reader:
     def header(self) -> tuple[list[int], str]:
         """The number of n-grams of each order, and the line after those."""
         while True:
-            if not self._has_more():
+            if not self._skip_to(_DATA):
                 raise LanguageModelError(
                     "this is not a language model: it has no \\data\\ line as in an ARPA file, and "
-                    "is not a Sphinx .lm.bin; to make one from text, use wfst-asr lm train",
+                    "is no .lm.bin or DMP of Sphinx; to make one from text, use wfst-asr lm train",
                     self.path,
                 )
             if self._line() == "\\data\\":
@@ -125,7 +128,7 @@ class _Reader:
 
     def next_line(self) -> str:
         """The next line that is not blank, in lower case."""
-        while self._has_more():
+        while self._skip_to(_TEXT):
             if text := self._line():
                 return text
         self.fail("the file ends before \\end\\, so it was cut short; copy or write it again")
@@ -137,6 +140,21 @@ class _Reader:
         if self.cursor[0] == len(self.block):
             self.block, self.cursor[0] = next(self.blocks, b""), 0
         return bool(self.block)
+
+    def _skip_to(self, pattern: re.Pattern[bytes]) -> bool:
+        """Move to the start of the next line that holds this, if there is one."""
+        while self._has_more():
+            at = int(self.cursor[0])
+            found = pattern.search(self.block, at)
+            end = (
+                max(self.block.rfind(b"\n", at, found.start()) + 1, at)
+                if found
+                else len(self.block)
+            )
+            self.cursor += (end - at, self.block.count(b"\n", at, end))
+            if found:
+                return True
+        return False
 
     def _line(self) -> str:
         start = int(self.cursor[0])

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from wfst_asr.errors import FileError, LanguageModelError, UsageError
 from wfst_asr.lm.estimation.interpolation import merge_words
-from wfst_asr.lm.formats import sphinx
+from wfst_asr.lm.formats import dmp, sphinx
 from wfst_asr.lm.formats.arpa_reading import read_arpa
 from wfst_asr.lm.formats.arpa_writing import write_arpa
 from wfst_asr.lm.model import NGramModel
-from wfst_asr.lm.text.streams import reading, writing
+from wfst_asr.lm.text.streams import Unpacker, writing
 from wfst_asr.lm.trie import NGramTrie, Nodes
 from wfst_asr.storage import StrPath, cache_folder, open_archive, save_archive
 
@@ -23,27 +23,27 @@ Named = tuple[list[str], NGramModel]
 
 ARCHIVE_SUFFIX = ".ngram"
 
-_CACHE_KIND, _CACHE_VERSION = "converted language model", 1
+_CACHE_KIND, _CACHE_VERSION = "converted language model", 2
 _CACHE_ABOVE_BYTES = 4 << 20
-_OTHER_FORMATS = {
-    b"Darpa Trigram LM": "Sphinx's old DMP format; convert it with pocketsphinx_lm_convert",
-    b"mmap lm ": "KenLM's binary format; give the ARPA file that it was built from",
-}
+_KENLM_MAGIC = b"mmap lm "
 
 
 def read_ngrams(path: StrPath) -> Named | None:
     """The words and model of an ARPA or Sphinx file, or None for an archive of ours."""
     try:
-        with reading(path) as stream:
+        with Unpacker(path).open() as stream:
             head = stream.peek(32)[:32]
             if head.startswith(b"PK\x03\x04"):
                 return None
             if head.startswith(sphinx.MAGIC):
                 return _read_sphinx(stream.read())
-            for magic, description in _OTHER_FORMATS.items():
-                if magic in head:
-                    raise LanguageModelError(f"this is in {description}")
-            return _in_one_case(*read_arpa(stream, path))
+            if dmp.MAGIC in head:
+                return in_one_case(*dmp.read_dmp(stream.read()))
+            if _KENLM_MAGIC in head:
+                raise LanguageModelError(
+                    "this is in KenLM's binary format; give the ARPA file that it was built from"
+                )
+            return in_one_case(*read_arpa(stream, path))
     except LanguageModelError as error:
         error.path = path
         raise
@@ -85,12 +85,12 @@ def from_arrays(arrays: Mapping[str, NDArray[Any]], suffixes: Nodes | None = Non
 def _read_sphinx(content: bytes) -> Named:
     """Turning a large trie around takes a second, so the result is kept."""
     if len(content) < _CACHE_ABOVE_BYTES:
-        return _in_one_case(*sphinx.read_sphinx(content))
+        return in_one_case(*sphinx.read_sphinx(content))
     name = f"{hashlib.sha256(content).hexdigest()[:32]}-{_CACHE_VERSION}.lm"
     path = cache_folder() / "language-models" / name
     with suppress(FileError), open_archive(path, _CACHE_KIND, _CACHE_VERSION) as (fields, arrays):
         return fields["words"], from_arrays(arrays, arrays["suffixes"])
-    words, model = _in_one_case(*sphinx.read_sphinx(content))
+    words, model = in_one_case(*sphinx.read_sphinx(content))
     with suppress(OSError, FileError):
         path.parent.mkdir(parents=True, exist_ok=True)
         arrays = {**to_arrays(model), "suffixes": model.trie.suffixes}
@@ -98,7 +98,8 @@ def _read_sphinx(content: bytes) -> Named:
     return words, model
 
 
-def _in_one_case(words: list[str], model: NGramModel) -> Named:
+def in_one_case(words: list[str], model: NGramModel) -> Named:
+    """With the n-grams of equal words merged."""
     labels: dict[str, int] = {}
     merged = np.array([labels.setdefault(word, len(labels)) for word in words], np.int32)
     return list(labels), model if len(labels) == len(words) else merge_words(model, merged)

@@ -15,7 +15,7 @@ from wfst_asr.errors import FileError, LanguageModelError, UsageError
 from wfst_asr.jit import kernel
 from wfst_asr.lm.text import spellings
 from wfst_asr.lm.text.spellings import NEWLINE, Bytes, Spellings, is_full, read_token, skip_blanks
-from wfst_asr.lm.text.streams import decompressed, line_blocks, reading
+from wfst_asr.lm.text.streams import Unpacker, line_blocks
 from wfst_asr.lm.text.tokenization import plain_words, prose_words
 from wfst_asr.lm.trie import BOUNDARY
 from wfst_asr.lm.words import END
@@ -105,9 +105,10 @@ def _documents(paths: Paths | None) -> Iterator[tuple[Iterator[bytes], StrPath]]
         if not isinstance(source, str | PathLike):
             raise UsageError(f"expected the path of some text, not {source!r:.60}")
         for path in text_files(source):
-            with reading(path) as stream:
+            unpacker = Unpacker(path)
+            with unpacker.open() as stream:
                 if stream.peek(tarfile.BLOCKSIZE)[_TAR_MAGIC] == b"ustar":
-                    yield from _members(stream, path)
+                    yield from _members(stream, path, unpacker)
                 else:
                     yield line_blocks(stream, path), path
 
@@ -124,12 +125,14 @@ def text_files(source: StrPath) -> list[Path]:
     return sorted(filter(Path.is_file, found))
 
 
-def _members(stream: Any, path: Path) -> Iterator[tuple[Iterator[bytes], StrPath]]:
+def _members(
+    stream: Any, path: Path, unpacker: Unpacker
+) -> Iterator[tuple[Iterator[bytes], StrPath]]:
     with tarfile.open(fileobj=stream, mode="r|") as archive:
         for member in archive:
             if member.isfile() and not _is_hidden(PurePosixPath(member.name).parts):
                 name = f"{path}/{member.name}"
-                yield line_blocks(decompressed(archive.extractfile(member)), name), name
+                yield line_blocks(unpacker.decompressed(archive.extractfile(member)), name), name
     stream.read()  # A compressed file's checksum is at its end.
 
 

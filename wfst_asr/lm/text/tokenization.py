@@ -6,31 +6,35 @@ from collections.abc import Container
 from functools import cache
 
 from wfst_asr.fst import EPSILON_SYMBOL
+from wfst_asr.grammar.text import known_part
 from wfst_asr.lm.words import END, START, UNKNOWN
-from wfst_asr.words import fold
+from wfst_asr.words import JOINERS, fold, known_spelling, respelled
 
 # Their full stop does not end a sentence.
 _TITLES = frozenset(
     {"mr", "mrs", "ms", "messrs", "dr", "prof", "rev", "st", "mt", "capt", "col", "gen", "lt"}
     | {"sgt", "hon", "jr", "sr", "mme", "mlle", "vs", "etc", "cf", "viz"}
 )
+_JOINT = re.compile(r"(?<=.)-|:(?!\d)")
 _STOPS = ".!?\u2026\u3002\uff01\uff1f\u061f\u0964"
 
 
 def plain_words(token: str, known: Container[str] = ()) -> list[str]:
     """A token of prepared text, in lower case. `END` stands for either end of a sentence."""
     marks = {START: END, EPSILON_SYMBOL: UNKNOWN}
-    return [marks.get(word, word) for word in fold(token).split()]
+    return [marks.get(word, word) for word in known_spelling(token, known).split()]
 
 
 def prose_words(token: str, known: Container[str] = ()) -> list[str]:
     """The words of a token, with `END` where a sentence ends.
 
-    Punctuation goes, except in numbers, in "p.m." and "don't", and in the known words.
+    Punctuation goes, except in and before numbers, in "p.m." and "don't", and in the known words.
     """
-    folded = fold(token)
+    folded = respelled(token, known) if known else fold(token)
     if folded.isalnum() or folded in known:
         return [folded]
+    if word := known_part(folded, known):
+        return [word, *prose_words(folded.partition(word)[2])]
     words: list[str] = []
     for piece in _pieces().finditer(folded):
         text = piece[0]
@@ -45,7 +49,7 @@ def prose_words(token: str, known: Container[str] = ()) -> list[str]:
         elif piece.lastgroup == "tag":
             words.append(END if text in (START, END) else UNKNOWN)
         else:
-            words += text.split("-")
+            words += _JOINT.split(text)
     return words
 
 
@@ -58,12 +62,13 @@ def sentence_words(text: str, known: Container[str] = ()) -> list[str]:
 def _pieces() -> re.Pattern[str]:
     # Accents and the vowel signs of Indic scripts are not among regular expressions' letters.
     marks = "".join(c for c in map(chr, range(0x300, 0x3100)) if unicodedata.category(c)[0] == "M")
-    run = rf"(?: [^\W_] | [{marks}] )+"
+    run = rf"(?: [^\W_] | [{marks}{JOINERS}] )+"
     return re.compile(
         rf"""(?P<tag> </?[\w-]+> )
         | (?: [^\W\d_] \. ){{2,}} (?!\w)
-        | (?: [$£€] (?=\d) )? {run} (?: (?: ['&-] | (?<=\d) [.,:/] (?=\d) ) {run} )*
-          (?: (?<=\d) % )?
+        | (?: (?<! [-+\w.)] ) [-+]? [$£€¥₹]? \.? (?=\d) | [$£€¥₹] (?=\d) )?
+          {run} (?: (?: ['&-] | (?<=\d) [.,:/] (?=\d) | (?<!\d) : (?!\d) ) {run} )*
+          (?: (?<=\d) (?: [%$£€¥₹¢] (?!\d) | ° (?: [cf] (?!\w) )? ) )?
         | (?P<stop> [{_STOPS}]+ (?![0-9a-z]) )""",
         re.VERBOSE,
     )

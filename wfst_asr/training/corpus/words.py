@@ -3,9 +3,10 @@
 import html
 import re
 import unicodedata
+from collections.abc import Container
 
-from wfst_asr.grammar.text import without_punctuation
-from wfst_asr.words import fold
+from wfst_asr.grammar.text import known_part, without_punctuation
+from wfst_asr.words import fold, respelled
 
 # <s>, <sil>, [noise], ++breath++, Kaldi's !sil, and the number of a variant, as in a(2).
 _MARKS = re.compile(
@@ -17,12 +18,20 @@ _QUOTED = re.compile(r"(?<![\w'])'(\w.{0,500}?)(?<=\S)'(?!\w)", re.DOTALL)
 _SPOKEN_SIGNS = "&%#@+="
 
 
-def transcript_words(text: str) -> tuple[str, ...]:
-    """In lower case, without punctuation or the marks of sentences, noises and variants."""
-    text = fold(_ENTITY.sub(lambda found: html.unescape(found[0]), _CONTROLS.sub(" ", text)))
-    if not "".join(text.split()).isalnum():
-        text = without_punctuation(_QUOTED.sub(r" \1 ", _MARKS.sub(" ", text)))
-    return tuple(filter(None, map(_trimmed, text.split())))
+def transcript_words(text: str, known: Container[str] = ()) -> tuple[str, ...]:
+    """In lower case, without punctuation or the marks of sentences, noises and variants.
+
+    A `known` word keeps its closing colon, and its spelling where capitals hide that.
+    """
+    text = _ENTITY.sub(lambda found: html.unescape(found[0]), _CONTROLS.sub(" ", text))
+    text = respelled(text, known) if known else fold(text)
+    if "".join(text.split()).isalnum():
+        return tuple(text.split())
+    words: list[str] = []
+    for token in _QUOTED.sub(r" \1 ", _MARKS.sub(" ", text)).split():
+        whole = known_part(token, known)
+        words += [whole] if whole else map(_trimmed, without_punctuation(token).split())
+    return tuple(filter(None, words))
 
 
 def _trimmed(token: str) -> str:
@@ -32,4 +41,4 @@ def _trimmed(token: str) -> str:
         return ""
     marks = {c for c in token if unicodedata.category(c)[0] == "P"} - {"'", *_SPOKEN_SIGNS}
     token = token.rstrip("".join(marks - {"."}))  # What is left of those belongs, as in "p.m."
-    return token if re.match(r"[-.]\d", token) else token.lstrip("".join(marks))
+    return token if re.match(r"-?[$£€]?\.?\d", token) else token.lstrip("".join(marks))
