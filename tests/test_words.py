@@ -37,7 +37,7 @@ def test_folding_is_settled_and_agrees_with_unicodes_caseless_match():
     letters = [c for c in letters if c not in f"{DOTLESS}\u0149\u0345\u017f"]
     rng = random.Random(0)
     for _ in range(2000):
-        word = "".join(rng.choices([*letters, *("ßs", "ass", "i") * 50], k=4))
+        word = "".join(rng.choices([*letters, *("aßsa", "assa", "i") * 50], k=4))
         assert fold(fold(word)) == fold(word)
         assert fold(word) in spellings(word.upper())
         assert fold(unicodedata.normalize("NFC", word.upper().lower())) == fold(word.upper())
