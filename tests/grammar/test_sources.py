@@ -126,7 +126,7 @@ def test_the_saved_format():
     assert grammar.parse("x x x end").slots == {"s": [[1], [1], [1]]}
     assert not grammar.parse("x end")
     with pytest.raises(GrammarError, match="upgrade"):
-        Grammar.from_json(SAVED | {"version": 2})
+        Grammar.from_json(SAVED | {"version": 3})
 
 
 @pytest.mark.parametrize("value", [(1, 2), {1: 2}, object(), float("nan")])

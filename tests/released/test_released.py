@@ -84,6 +84,12 @@ def test_a_grammar_of_version_1():
     assert grammar.parse("please two now").slots == {"n": 2}
 
 
+def test_a_grammar_of_version_2():
+    grammar = Grammar.from_json(json.loads((HERE / "grammar-2.json").read_text()))
+    slots = {"intent": "Dim", "name": "lamp", "n": 2, "area": "Hall"}
+    assert grammar.parse("dim desk lamp to two").slots == slots
+
+
 def test_a_guesser_of_version_1():
     ((guess,),) = Guesser.load(HERE / "guesser-1.guesser").guess(["mapitu"])
     assert guess.phones == tuple("MAPITU")

@@ -15,7 +15,7 @@ source = click.option(
     "--grammar",
     "-g",
     required=True,
-    help="A JSGF, SRGS, FSG or OpenFst file, or a built-in such as pin:4.",
+    help="A JSGF, SRGS, FSG, OpenFst or YAML file, or a name such as pin:4 or home-assistant:en.",
 )
 _rules = click.option("--rule", multiple=True, help="Activate only this rule. May be repeated.")
 _folders = click.option(

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from wfst_asr.errors import GrammarError, UsageError
-from wfst_asr.grammar import written
+from wfst_asr.grammar import derivation, written
 from wfst_asr.grammar.compile.automaton import Automaton, expand
 from wfst_asr.grammar.compile.call_graph import CallGraph
+from wfst_asr.grammar.derivation import WORD
 from wfst_asr.grammar.formats import saving
 from wfst_asr.grammar.formats.phrases import Phrases, phrase_rule
 from wfst_asr.grammar.generate import Mismatch, Walker
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 class Grammar:
     """The sentences that may be said, and what each means. Immutable, and safe among threads.
 
-    Make one with `load`, `from_text`, `from_phrases` or `from_fst`.
+    Make one with `load`, `from_text`, `from_phrases`, `from_intents` or `from_fst`.
     """
 
     def __init__(
@@ -67,12 +68,17 @@ class Grammar:
         several. `lists` fills rules as `fill` does, and the grammar may leave those rules
         undefined. References may lead into `folders` as well as the file's own. `symbols` is the
         symbol table of an OpenFst file that holds none. For `reference_date`, see
-        `with_reference_date`.
+        `with_reference_date`. A YAML file, or "home-assistant:en", is read by `from_intents`.
         """
         from wfst_asr.grammar.formats.linking import link_source
+        from wfst_asr.grammar.formats.templates import are_templates
 
         if not isinstance(source, str | PathLike):
             raise UsageError(f"expected a path or a built-in grammar's name, not {source!r:.60}")
+        if are_templates(source):
+            if rule is not None:
+                raise UsageError("sentence templates have no rules to choose among")
+            return cast(Self, cls.from_intents(source, lists=lists))
         table = None if symbols is None else Path(symbols)
         rules, roots = link_source(source, _names(rule), lists or (), _paths(folders), table)
         return cls(_filled(rules, lists or {}), roots, _as_date(reference_date))
@@ -102,6 +108,23 @@ class Grammar:
         """Any one of the phrases. With a mapping, a match's `value` is the phrase's value."""
         return cls({"phrases": phrase_rule(phrases, stands_alone=True)}, ("phrases",))
 
+    @staticmethod
+    def from_intents(
+        source: StrPath | Mapping[str, Any] | Sequence[StrPath | Mapping[str, Any]],
+        *,
+        lists: Mapping[str, Any] | None = None,
+        context: Mapping[str, Any] | None = None,
+    ) -> Grammar:
+        """From Home Assistant's sentence templates. A match's slots include "intent".
+
+        The source is a YAML file, a folder of them, a dict, a name such as "home-assistant:en",
+        or a list of these, which are merged. An entry of `lists` is text, or a dict with "in",
+        "out" and "context". `context` is what is known beforehand, such as the speaker's area.
+        """
+        from wfst_asr.grammar.intents.grammar import IntentGrammar
+
+        return IntentGrammar.read(source, lists, context)
+
     @classmethod
     def from_fst(cls, fst: Any) -> Self:
         """From a pynini acceptor: over a symbol table's words, or over bytes or characters."""
@@ -112,6 +135,10 @@ class Grammar:
     @classmethod
     def from_json(cls, data: Any) -> Self:
         """Check and read what `to_json` gave."""
+        if isinstance(data, dict) and data.get("version") == saving.WITH_TEMPLATES:
+            from wfst_asr.grammar.intents.grammar import IntentGrammar
+
+            return cast(Self, IntentGrammar.from_json(data))
         return cls(*saving.from_json(data))
 
     def to_json(self) -> dict[str, Any]:
@@ -212,6 +239,12 @@ class Grammar:
         if isinstance(words, str):
             raise UsageError("expected a list of words; parse takes text")
         return self._match(map(fold, words))
+
+    def as_written(self, text: str) -> str:
+        """A result's text, with the grammar's own spelling of its words, such as "Desk Lamp"."""
+        steps = self._matcher.match(fold(text).split())
+        tokens = (derivation.as_written(item) for kind, item in steps or () if kind == WORD)
+        return " ".join(tokens) or text
 
     def parse_keys(self, keys: str) -> Match | None:
         """The meaning of a telephone's keys, such as "12*50".
@@ -346,5 +379,5 @@ def _filled(rules: Mapping[str, Rule], lists: Mapping[str, Phrases]) -> dict[str
         if len(meanings) > 1:
             raise GrammarError(f"<{name}> is ambiguous; fill {' or '.join(map(repr, meanings))}")
         old, new = rules[meanings[0]], phrase_rule(phrases, stands_alone=False)
-        filled[meanings[0]] = replace(new, dtmf=old.dtmf, own=old.own)
+        filled[meanings[0]] = replace(new, dtmf=old.dtmf, own=old.own, is_list=True)
     return filled

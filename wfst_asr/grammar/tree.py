@@ -134,11 +134,12 @@ class Semantics:
     header: str = ""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class Rule:
     """Without `semantics`, tags fill slots. `own` rules are those of the user's first file.
 
     The public rule of a spoken ready-made grammar has its name, such as "pin:4", in `builtin`.
+    A rule that was filled `is_list`: it may be filled again, so a large graph keeps it apart.
     """
 
     body: Expansion
@@ -149,6 +150,7 @@ class Rule:
     dtmf: bool = False
     own: bool = False
     builtin: str | None = None
+    is_list: bool = False
 
 
 def walk(body: Expansion) -> Iterator[Expansion]:

@@ -12,6 +12,7 @@ from wfst_asr.grammar.tree import Expansion, Rule
 from wfst_asr.words import fold
 
 VERSION = 1
+WITH_TEMPLATES = 2  # The version that holds sentence templates in place of rules.
 
 
 def to_json(rules: Mapping[str, Rule], roots: tuple[str, ...]) -> dict[str, Any]:
@@ -28,10 +29,10 @@ def to_json(rules: Mapping[str, Rule], roots: tuple[str, ...]) -> dict[str, Any]
 
 def from_json(data: Any) -> tuple[dict[str, Rule], tuple[str, ...]]:
     match data:
-        case {"version": int(version)} if version > VERSION:
+        case {"version": int(version)} if version > WITH_TEMPLATES:
             raise GrammarError(
                 f"this grammar has format version {version}, and this release reads up to "
-                f"{VERSION}; upgrade wfst-asr"
+                f"{WITH_TEMPLATES}; upgrade wfst-asr"
             )
         case {"version": 1, "roots": [_, *_] as roots, "rules": dict(rules)} if all(
             isinstance(root, str) and root in rules for root in roots
