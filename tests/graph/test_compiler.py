@@ -13,6 +13,7 @@ from wfst_asr.fst import Fst, NodeGraph, from_pynini, to_pynini
 from wfst_asr.fst.openfst import from_openfst
 from wfst_asr.graph import GraphCosts, compile_graph, epsilons
 from wfst_asr.graph.hmm import loop_costs
+from wfst_asr.recognition.model import Model
 from wfst_asr.search import Decoder, MatrixScorer, Pruning, Searchable, best_sentences
 
 # Homophones, a word inside another, one-phone words and a second pronunciation.
@@ -195,3 +196,16 @@ def test_stages_are_written_in_openfst_format(model, tmp_path):
         assert machine.verify() and machine.num_states() == stage.fst.num_states
         table = pynini.SymbolTable.read_text(str(tmp_path / "out" / f"{stage.name}.isyms"))
         assert list(table) == list(machine.input_symbols()) == list(enumerate(stage.input_symbols))
+
+
+@pytest.mark.parametrize("rule", [*RULES[:3], RULES[4], "a <DICTATION> [<GARBAGE>] c"])
+def test_biphones_cost_the_same_without_the_delay_that_triphones_need(rule, monkeypatch):
+    topology, acceptor = Model.load().topology, grammar(rule).acceptor()
+    assert not topology.context.looks_ahead
+    prompt = compile_graph(acceptor, WORDS, topology, COSTS)
+    monkeypatch.setattr(type(topology.context), "looks_ahead", True)
+    delayed = compile_graph(acceptor, WORDS, topology, COSTS)
+    for seed in range(5):
+        costs = np.random.default_rng(seed).uniform(0, 60, (14, topology.num_states))
+        ours, theirs = (decode(graph.nodes, costs).best_path() for graph in (prompt, delayed))
+        assert ours.cost == pytest.approx(theirs.cost, abs=0.01)

@@ -43,6 +43,11 @@ class ContextTable:
             "the context table has an entry for each phone in each context",
         )
 
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether the right neighbour matters to any phone."""
+        return bool((self.hmms != self.hmms[..., :1]).any())
+
     def choose(
         self, position: Any, phone: Any, left: Any, right: Any, alone: Any
     ) -> NDArray[np.int32]:

@@ -22,8 +22,10 @@ _EDGE = EPSILON  # As a neighbour: the start or the end of the utterance.
 def build_c(lg: Fst, topology: HmmTopology) -> tuple[Fst, NDArray[Any]]:
     """C from units to the phones of `lg`, and the unit behind each input label.
 
-    A state holds a phone and the class of its left neighbour. The phone's unit is read when the
-    right neighbour is written, so C is deterministic on the side that meets L.
+    A state holds the last phone and the class of its left neighbour. The phone's unit is read when
+    the right neighbour is written, so C is deterministic on the side that meets L. Where no right
+    neighbour matters, a unit is read with its own phone, and a state holds only what the next phone
+    sees of it. Determinization would take many times longer to undo that delay than for the rest.
     """
     table, auxiliary = topology.context, first_auxiliary(topology)
     silence = table.classes[topology.phones.index(topology.fillers[0])]
@@ -31,29 +33,37 @@ def build_c(lg: Fst, topology: HmmTopology) -> tuple[Fst, NDArray[Any]]:
     traits, classes = TRAITS[roles], table.classes[phones].astype(np.int64)
     open_left, open_right = traits["open_left"], traits["open_right"]
     open_left[_EDGE] = open_right[_EDGE] = False
-
-    def state_after(left: NDArray[Any], phone: NDArray[Any]) -> NDArray[Any]:
-        touch = open_right[left] & open_left[phone]
-        return np.where(touch, classes[left], silence) * auxiliary + phone
-
+    seen = np.where(open_right, classes, silence)  # By the phone that follows.
     before, after = _neighbours(lg, auxiliary)
-    is_phone = (after != _EDGE) & (after < auxiliary)
-    start = silence * auxiliary + _EDGE
-    states = np.unique(np.append(state_after(before[is_phone], after[is_phone]), start))
-    end = len(states)
 
-    offsets = np.searchsorted(before, np.arange(auxiliary + 1))
-    source, pair = ragged_indices(offsets, states % auxiliary)
-    left, centre, output = states[source] // auxiliary, before[pair], after[pair]
+    if table.looks_ahead:
+        is_phone = (after != _EDGE) & (after < auxiliary)
+
+        def state_after(left: NDArray[Any], phone: NDArray[Any]) -> NDArray[Any]:
+            return np.where(open_left[phone], seen[left], silence) * auxiliary + phone
+
+        start = silence * auxiliary + _EDGE
+        states = np.unique(np.append(state_after(before[is_phone], after[is_phone]), start))
+        offsets = np.searchsorted(before, np.arange(auxiliary + 1))
+        source, pair = ragged_indices(offsets, states % auxiliary)
+        left, centre, output = states[source] // auxiliary, before[pair], after[pair]
+        right = np.where(output >= auxiliary, _EDGE, output)
+        target = np.searchsorted(states, state_after(centre, right))
+        target[right == _EDGE] = len(states)
+        right = np.where(open_right[centre] & open_left[right], classes[right], silence)
+        first, finals = np.searchsorted(states, start), np.append(np.full(len(states), np.inf), 0)
+    else:
+        pairs = np.stack([seen[before], after])[:, after != _EDGE]
+        source, output = np.unique(pairs, axis=1)
+        centre = np.where(output >= auxiliary, _EDGE, output)
+        left, right = np.where(open_left[centre], source, silence), 0 * source
+        target, first, finals = seen[centre], silence, np.zeros(table.hmms.shape[-1])
+
     passes = output >= auxiliary
-    right = np.where(passes, _EDGE, output)
-    target = np.where(right == _EDGE, end, np.searchsorted(states, state_after(centre, right)))
     target[passes] = source[passes]
-
     reads = ~passes & (centre != _EDGE)
     left, centre, right = left[reads], centre[reads], right[reads]
     phone, position = phones[centre], traits["position"][centre]
-    right = np.where(open_right[centre] & open_left[right], classes[right], silence)
     hmm = table.choose(position, phone, left, right, alone=position == NO_POSITION)
     sizes = (len(topology.hmms), len(topology.phones), len(Mark))
     keys = np.ravel_multi_index((hmm, phone, traits["mark"][centre]), sizes)
@@ -63,9 +73,7 @@ def build_c(lg: Fst, topology: HmmTopology) -> tuple[Fst, NDArray[Any]]:
 
     ilabel = np.where(passes, output - auxiliary + len(units), EPSILON)
     ilabel[reads] = unit + 1
-    finals = np.append(np.full(end, np.inf), 0)
-    first = int(np.searchsorted(states, start))
-    return Fst.from_arcs(first, finals, source, target, ilabel, output), units
+    return Fst.from_arcs(int(first), finals, source, target, ilabel, output), units
 
 
 def _neighbours(lg: Fst, auxiliary: int) -> tuple[NDArray[Any], NDArray[Any]]:
