@@ -1,3 +1,4 @@
+import gzip
 import json
 import pickle
 
@@ -5,7 +6,13 @@ import numpy as np
 import pytest
 import soundfile
 
-from wfst_asr.training.corpus import Corpus, CorpusError, Recording, transcript_words
+from wfst_asr.training.corpus import (
+    Corpus,
+    CorpusError,
+    Recording,
+    read_transcript,
+    transcript_words,
+)
 
 RAMP = np.arange(16000, dtype=np.int16)
 
@@ -151,6 +158,8 @@ def test_manifests(folder, name, text):
         ("audio,text\na.wav,yes\na.wav,no\n", 3, "already on line 2"),
         ('{"audio": "a.wav", "text": "a"}\n{"audio": \n', 2, "not JSON"),
         ('{"audio": "a.wav", "text": ["a"]}', 1, "expected an object"),
+        ("audio,start,until,text\na.wav,0,1,yes\na.wav,1,2,no\n", 3, "name that column end"),
+        ("audio,start,stop,text\na.wav,0,16000,yes\n", 2, "in seconds, not samples"),
     ],
 )
 def test_faults_of_manifests(folder, text, line, message):
@@ -170,7 +179,8 @@ def test_text_beside_audio_with_a_folder_for_each_speaker(tmp_path):
     with pytest.raises(CorpusError, match="no speaker 'cy'"):
         corpus.with_speakers("cy")
     (tmp_path / "bo" / "1.txt").unlink()
-    assert list(problems(tmp_path)) == [("1.WAV", None)]
+    corpus = Corpus.load(tmp_path)
+    assert (corpus.speakers, list(corpus.left_out)) == (("ann",), ["bo/1"])
 
 
 def test_recordings_from_python_are_checked(folder):
@@ -179,3 +189,105 @@ def test_recordings_from_python_are_checked(folder):
         Corpus([Recording("a", folder / "gone.wav", "yes")])
     with pytest.raises(CorpusError, match="no transcripts"):
         Corpus.load(folder)
+
+
+@pytest.mark.parametrize("columns", ["start,stop", "Begin Time,Stop Time", "onset,offset"])
+def test_other_names_of_the_times(folder, columns):
+    write(folder, m_csv=f"audio,{columns},text\na.wav,0,0.5,yes\na.wav,1,1.5,no\n")
+    assert [(r.start, r.end) for r in Corpus.load(folder)] == [(0, 0.5), (1, 1.5)]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"wav_scp": "a a.wav\nbad b.wav", "text": "a yes\nbad"},
+        {"wav_scp": "a a.wav\nbad b.wav", "text": "a yes"},
+        {"wav_scp": "a a.wav", "text": "a yes\nbad no"},
+        {"wav_scp": "a a.wav\nbad sox b.wav -t wav - |", "text": "a yes\nbad no"},
+        {"wav_scp": "r a.wav", "text": "a yes\nbad no", "segments": "a r 0 1\nbad r 5 6"},
+        {"x_fileids": "a\nbad", "x_transcription": "yes (a)\nno (bad)"},
+        {"x_fileids": "a", "x_transcription": "yes (a)\nno (bad)"},
+        {"m_csv": "audio,text\na.wav,yes\nbad.wav,no", "bad_wav": "RIFF"},
+        {"m_json": '{"id": "bad", "wav": "b.wav", "text": null}\n{"wav": "a.wav", "text": "yes"}'},
+    ],
+)
+def test_one_bad_recording_is_left_out_and_named(folder, files, caplog):
+    corpus = Corpus.load(write(folder, **files))
+    assert [(r.id, r.text) for r in corpus] == [("a", "yes")]
+    assert list(corpus.left_out) == ["bad"]
+    assert caplog.messages == [f"left out: {corpus.left_out['bad']}"]
+    assert "'bad'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("a.TXT", "0 31000 Pay 20 now.\r\n", "Pay 20 now."),
+        ("a.wrd", "2100 5000 pay\n4900 9000 now\n", "pay now"),
+        ("a.lab", "0 900000 sil\n900000 4000000 PAY\n4000000 4000000 sp\n", "PAY"),
+        ("a.lab", "500000 4000000 pay -912.5\n4000000 8000000 now -70.25", "pay now"),
+        ("a.lab", "0 900000 p -9.5 PAY -20.5\n900000 4000000 ey -11.0", "PAY"),
+        ("a.txt", "1914 1918 was the war", None),
+        ("a.txt", "1 2 buckle my shoe\n3 4 shut the door", None),
+        ("a.lab", "0 31000 pay\nnow", None),
+    ],
+)
+def test_times_are_not_words(tmp_path, name, text, words):
+    (tmp_path / name).write_text(text)
+    assert read_transcript(tmp_path / name) == (words or text)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.txt", "5000 20000 people"), ("a.lab", "0 900000 p PAY\n900000 4000000 ey")],
+)
+def test_what_could_be_read_two_ways_is_not_guessed(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(CorpusError, match="could be"):
+        read_transcript(tmp_path / name)
+
+
+def test_timit_is_divided_by_its_folders(tmp_path):
+    for speaker in (tmp_path / "TRAIN/DR1/FAAA0", tmp_path / "TEST/DR2/MBBB0"):
+        speaker.mkdir(parents=True)
+        soundfile.write(speaker / "SA1.WAV", RAMP, 16000, format="NIST")
+        write(speaker, SA1_TXT="0 16000 Yes, please.\n", SA1_WRD="10 900 yes\n", SA1_PHN="0 9 h#")
+    corpus = Corpus.load(tmp_path)
+    assert [(r.speaker, r.text) for r in corpus] == [("FAAA0", "yes please")]
+    assert corpus.test.speakers == ("MBBB0",)
+
+
+def test_a_master_label_file(folder):
+    text = '#!MLF!#\n"*/b.lab"\n0 900000 sil\n900000 4000000 NO\n.\n"/x/a.lab"\nsil\nYES\nOK\n.\n'
+    corpus = Corpus.load(write(folder, words_mlf=text))
+    assert [(r.path.name, r.text) for r in corpus] == [("b.wav", "no"), ("a.wav", "yes ok")]
+
+
+def test_lhotse_manifests(folder):
+    def save(name, *entries):
+        (folder / name).write_bytes(gzip.compress("\n".join(map(json.dumps, entries)).encode()))
+        return folder / name
+
+    soundfile.write(folder / "s.flac", np.stack([RAMP, -RAMP], axis=1), 8000)
+    audio = {"id": "r", "sources": [{"type": "file", "channels": [0, 1], "source": "s.flac"}]}
+    said = {"id": "u", "recording_id": "r", "start": 0.5, "duration": 1, "channel": 1}
+    said |= {"text": "Yes", "speaker": "ann"}
+    expected = [Recording("u", folder / "s.flac", "yes", "ann", 0.5, 1.5, 1)]
+    for part, name in (("train", "u"), ("test", "v")):
+        pair = (
+            save(f"x_recordings_{part}.jsonl.gz", audio),
+            save(f"x_supervisions_{part}.jsonl.gz", said | {"id": name}),
+        )
+    assert list(Corpus.load(folder)) == expected
+    assert [Corpus.load(path)[0].id for path in pair] == ["v", "v"]
+
+    cut = {"id": "c", "start": 0.25, "duration": 1.5, "channel": 1, "type": "MonoCut"}
+    faster = audio | {"transforms": [{"name": "Speed", "kwargs": {"factor": 1.1}}]}
+    cuts = (
+        cut | {"recording": audio, "supervisions": [said | {"start": 0.25}]},
+        cut | {"recording": faster, "supervisions": [said | {"id": "u_sp1.1"}]},
+    )
+    corpus = Corpus.load(save("cuts.jsonl.gz", *cuts))
+    assert (list(corpus), list(corpus.left_out)) == (expected, ["u_sp1.1"])
+    assert np.array_equal(corpus[0].audio().samples, -RAMP[4000:12000])
+    assert "no cut" in problems(save("cuts.jsonl.gz", cuts[0], {"x": 1}))["cuts.jsonl.gz", 2]

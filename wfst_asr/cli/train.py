@@ -121,6 +121,9 @@ def train(
     held_out = training.Corpus.load(test, "all") if test else recordings.parts.get("test")
     if test and held_out and "test" in held_out.parts:
         held_out = held_out.test
+    elif not test and held_out is not None:
+        for why in held_out.left_out.values():
+            print(f"left out of the test: {why}", file=sys.stderr)
     words = lm or (recordings.language_model if held_out else None)
     language = Grammar.load(grammar) if grammar else words and LanguageModel.load(words)
     if (test or lm or grammar) and not (held_out and language):
@@ -162,7 +165,8 @@ def train(
     if as_json:
         summaries = {name: score.summary() for name, score in scores.items()}
         last = done.history[-1]._asdict()
-        print(json.dumps({"model": str(out), **last, "left_out": done.left_out, **summaries}))
+        left_out = recordings.left_out | done.left_out
+        print(json.dumps({"model": str(out), **last, "left_out": left_out, **summaries}))
     else:
         titles = {"alone": "each utterance alone", "adapted": "adapted to each speaker"}
         for name, score in scores.items():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from wfst_asr import inputs
 from wfst_asr.frontend.files import HEADERLESS_SUFFIXES
 from wfst_asr.training.corpus.problems import Place, Problems
 from wfst_asr.training.corpus.recording import Recording
@@ -52,10 +53,23 @@ def locate(name: str, *folders: Path) -> Path:
         for spelling in dict.fromkeys([name, name.replace("\\", "/")])
         for folder in folders
     ]
-    return next(filter(os.path.isfile, options), options[0])
+    found = next(filter(os.path.isfile, options), options[0])
+    inputs.note(found)  # Even if no recording uses it.
+    return found
 
 
-def require_text(text: str, name: str, place: Place, problems: Problems) -> str:
-    if not text.strip():
-        problems.add(f"{name!r} has no transcript; write its words, or <sil> for none", place)
-    return text
+def by_stem(files: list[Path], suffixes: tuple[str, ...]) -> dict[str, Path]:
+    """Of files that differ only in their suffix, the one whose suffix is listed first."""
+    found: dict[str, Path] = {}
+    wanted = [path for path in files if path.suffix.lower() in suffixes]
+    for path in sorted(wanted, key=lambda path: suffixes.index(path.suffix.lower())):
+        found.setdefault(str(path.with_suffix("")), path)
+    return dict(sorted(found.items()))
+
+
+def require_text(recording: Recording, place: Place, problems: Problems) -> Recording:
+    if not recording.transcript.strip():
+        problems.leave_out(
+            recording, "has no transcript; write its words, or <sil> for none", place
+        )
+    return recording

@@ -18,53 +18,53 @@ _UNPACKING = re.compile(
 def read_kaldi(folder: Path, problems: Problems) -> list[Recording]:
     texts = problems.table(folder / "text")
     listed = problems.table(folder / "wav.scp")
-    sources = {key: _source(entry, folder, at, problems) for key, (entry, at) in listed.items()}
+    sources = {key: find_audio(entry, folder / "wav.scp") for key, (entry, _) in listed.items()}
     speakers = problems.table(folder / "utt2spk") if (folder / "utt2spk").exists() else None
     segmented = (folder / "segments").exists()
     utterances = problems.table(folder / "segments") if segmented else listed
 
-    for key, (_, place) in texts.items():
-        if key not in utterances:
-            problems.add(f"{key!r} is not in {'segments' if segmented else 'wav.scp'}", place)
     recordings = []
     for key, (entry, place) in utterances.items():
-        if key not in texts:
-            problems.add(f"{key!r} is not in text", place)
-        text = require_text(texts[key][0], key, texts[key][1], problems) if key in texts else ""
-        speaker = speakers[key][0] if speakers and key in speakers else None
-        if speakers is not None and not speaker:
-            problems.add(f"{key!r} has no speaker in utt2spk", place)
         segment = _segment(entry, place, problems) if segmented else (key, 0.0, None, None)
         if segment is None:
             continue
         name, start, end, channel = segment
+        path, its_channel, fault = sources.get(name, (Path(), None, None))
+        text, text_place = texts.get(key, ("", place))
+        speaker = speakers[key][0] if speakers and key in speakers else None
+        channel = channel if its_channel is None else its_channel
+        recording = Recording(key, path, text, speaker, start, end, channel, place=place)
         if name not in sources:
-            problems.add(f"the recording {name!r} is not in wav.scp", place)
-        elif source := sources[name]:
-            channel = channel if source[1] is None else source[1]
-            recordings.append(
-                Recording(key, source[0], text, speaker, start, end, channel, place=place)
+            problems.leave_out(recording, f"is from {name!r}, which is not in wav.scp")
+        elif fault:
+            problems.leave_out(recording, fault, listed[name][1])
+        elif key not in texts:
+            problems.leave_out(recording, "is not in text")
+        elif speakers is not None and not speaker:
+            problems.leave_out(recording, "has no speaker in utt2spk")
+        recordings.append(require_text(recording, text_place, problems))
+    for key, (text, place) in texts.items():
+        if key not in utterances:
+            recordings.append(Recording(key, "", text, place=place))
+            problems.leave_out(
+                recordings[-1], f"is not in {'segments' if segmented else 'wav.scp'}"
             )
     return recordings
 
 
-def _source(
-    entry: str, folder: Path, place: Place, problems: Problems
-) -> tuple[Path, int | None] | None:
-    """A file and its channel."""
+def find_audio(entry: str, listing: Path) -> tuple[Path, int | None, str | None]:
+    """The file that a path or command stands for, its channel, and why there is none."""
     channel = None
     if unpacking := _UNPACKING.fullmatch(entry):
         entry = unpacking["file"]
         channel = int(unpacking["channel"]) - 1 if unpacking["channel"] else None
     elif entry.endswith("|") or entry.startswith("|"):
-        problems.add("this is a command, and commands are never run; give an audio file", place)
-        return None
+        return Path(), None, "comes from a command, and commands are never run; give an audio file"
     elif not entry:
-        problems.add("the path of the audio is missing", place)
-        return None
-    # Kaldi's scripts run in the recipe's folder, two above data/train.
-    above = list(folder.absolute().parents)[:2]
-    return locate(entry.strip('"'), folder, *above, Path()), channel
+        return Path(), None, "lacks the path of its audio"
+    # A recipe's scripts run in its own folder, two above data/train.
+    above = list(listing.parent.absolute().parents)[:2]
+    return locate(entry.strip('"'), listing.parent, *above, Path()), channel, None
 
 
 def _segment(

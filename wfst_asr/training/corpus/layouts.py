@@ -4,15 +4,19 @@ from pathlib import Path
 
 from wfst_asr.training.corpus.contents import AUDIO_SUFFIXES, Contents, files_under
 from wfst_asr.training.corpus.folders import TEXT_SUFFIXES, read_librispeech, read_pairs
+from wfst_asr.training.corpus.htk import read_mlf
 from wfst_asr.training.corpus.kaldi import read_kaldi
+from wfst_asr.training.corpus.lhotse import lhotse_parts
 from wfst_asr.training.corpus.manifest import MANIFEST_SUFFIXES, read_manifest
 from wfst_asr.training.corpus.problems import CorpusError, Problems
+from wfst_asr.training.corpus.recording import Recording
 from wfst_asr.training.corpus.sphinx import read_sphinx
 
 _PART_NAMES = ("train", "dev", "valid", "validation", "test")
+_LISTS = (*MANIFEST_SUFFIXES, ".mlf")
 _LAYOUTS = (
-    "a corpus is a Kaldi data folder, a Sphinx or LibriSpeech folder, a CSV, TSV or JSON Lines "
-    "manifest, or a folder of audio with a .txt file beside each"
+    "a corpus is a Kaldi data folder, a Sphinx or LibriSpeech folder, a CSV, TSV, JSON Lines "
+    "or Lhotse manifest, HTK's .mlf, or a folder of audio with a .txt file beside each"
 )
 
 
@@ -33,7 +37,10 @@ def _read_file(path: Path, problems: Problems) -> Contents:
     if suffix in AUDIO_SUFFIXES:
         beside = [p for p in path.parent.iterdir() if p.suffix.lower() in TEXT_SUFFIXES]
         return Contents({"": read_pairs(path.parent, [path, *beside], problems)})
-    if suffix in (".gz", ".tgz", ".tar", ".zip", ".xz", ".bz2"):
+    if suffix == ".mlf":
+        return Contents({"": read_mlf(path, problems)})
+    is_manifest = suffix == ".gz" and Path(path.stem).suffix.lower() in MANIFEST_SUFFIXES
+    if suffix in (".gz", ".tgz", ".tar", ".zip", ".xz", ".bz2") and not is_manifest:
         raise CorpusError("this is an archive; unpack it first", path)
     return Contents({"": read_manifest(path, problems)})
 
@@ -55,14 +62,25 @@ def _read_folder(root: Path, problems: Problems) -> Contents:
     texts = {path.with_suffix("") for path in files if path.suffix.lower() in TEXT_SUFFIXES}
     sounds = [path for path in files if path.suffix.lower() in AUDIO_SUFFIXES]
     if any(path.with_suffix("") in texts or path in texts for path in sounds):
-        return Contents({"": read_pairs(root, files, problems)})
+        return Contents(_by_part(root, read_pairs(root, files, problems)))
 
-    manifests = [p for p in files if p.parent == root and p.suffix.lower() in MANIFEST_SUFFIXES]
+    if lhotse := lhotse_parts([path for path in files if path.parent == root]):
+        return Contents({name: read_manifest(path, problems) for name, path in lhotse.items()})
+    manifests = [p for p in files if p.parent == root and p.suffix.lower() in _LISTS]
     if named := [path for path in manifests if path.stem.lower() in _PART_NAMES]:
-        return Contents({path.stem.lower(): read_manifest(path, problems) for path in named})
+        return Contents({path.stem.lower(): _read_file(path, problems).parts[""] for path in named})
     if len(manifests) == 1:
-        return Contents({"": read_manifest(manifests[0], problems)})
+        return _read_file(manifests[0], problems)
     if manifests:
         names = ", ".join(path.name for path in manifests)
         raise CorpusError(f"there are several manifests ({names}); give the path of one", root)
     raise CorpusError(f"found no transcripts; {_LAYOUTS}", root)
+
+
+def _by_part(root: Path, recordings: list[Recording]) -> dict[str, list[Recording]]:
+    """As TIMIT's are, if all lie under folders such as TRAIN and TEST."""
+    parts: dict[str, list[Recording]] = {}
+    for recording in recordings:
+        top = recording.path.relative_to(root.absolute()).parts[0].lower()
+        parts.setdefault(top, []).append(recording)
+    return parts if parts.keys() <= set(_PART_NAMES) else {"": recordings}

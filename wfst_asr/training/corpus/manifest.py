@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from wfst_asr.training.corpus.contents import locate, require_text
+from wfst_asr.training.corpus.lhotse import Entries, is_lhotse, read_lhotse
 from wfst_asr.training.corpus.problems import Place, Problems
 from wfst_asr.training.corpus.recording import Recording
 
@@ -21,26 +21,50 @@ _NAMES = {
     "text": "text transcript transcription sentence words wrd",
     "speaker": "speaker speakerid spkid spk clientid",
     "id": "id utteranceid uttid",
-    "start": "start offset starttime begin",
-    "end": "end endtime",
-    "duration": "duration",
+    "start": "start offset starttime begin begintime onset startsec startseconds starts",
+    "end": "end endtime stop stoptime finish endsec endseconds ends",
+    "duration": "duration dur",
 }
+_JSON = re.compile(r"\s*[\[{]")
 _MAX_TITLE_LINES = 20
 
 Row = tuple[dict[str, str], Place]
 
 
 def read_manifest(path: Path, problems: Problems) -> list[Recording]:
-    rows, recordings = list(read_rows(path, problems)), []
+    if (text := problems.text(path)) is None:
+        return []
+    if not _JSON.match(text):
+        rows = list(_table_rows(text, path, problems))
+    elif is_lhotse(entries := problems.json(path, text)):
+        return read_lhotse(path, entries, problems)
+    else:
+        rows = list(_json_rows(entries, problems))
+    _refuse_open_segments(rows, problems)
+    recordings = []
     for key, (row, place) in zip(row_ids(rows), rows, strict=True):
-        if not row.get("audio"):
-            problems.add("the path of the audio is missing", place)
-        elif times := _times(row, place, problems):
+        if times := _times(row, place, problems):
             # Common Voice keeps its audio in `clips`.
-            audio = locate(row["audio"], path.parent, path.parent / "clips", Path())
-            text = require_text(row["text"], key, place, problems)
-            recordings.append(Recording(key, audio, text, row.get("speaker"), *times, place=place))
+            audio = locate(row.get("audio", ""), path.parent, path.parent / "clips", Path())
+            key = key or f"row {len(recordings) + 1}"
+            recording = Recording(key, audio, row["text"], row.get("speaker"), *times, place=place)
+            if not row.get("audio"):
+                problems.leave_out(recording, "lacks the path of its audio")
+            recordings.append(require_text(recording, place, problems))
     return recordings
+
+
+def _refuse_open_segments(rows: list[Row], problems: Problems) -> None:
+    """If the segments of a file have only one time, the other is likely in an unknown column."""
+    seen = set()
+    for row, place in rows:
+        has_start, has_end = "start" in row, "end" in row
+        if has_start != has_end and not (has_start and "duration" in row):
+            if row.get("audio") in seen:
+                wanted = "ends; name that column end" if has_start else "starts; name that start"
+                problems.add(f"nothing says where each segment of this file {wanted}", place)
+                return
+            seen.add(row.get("audio"))
 
 
 def row_ids(rows: list[Row]) -> list[str]:
@@ -74,36 +98,31 @@ def _times(
 def read_rows(path: Path, problems: Problems) -> Iterator[Row]:
     """The rows of a manifest, by our names for their fields."""
     text = problems.text(path)
-    if text is not None:
-        is_json = text.lstrip().startswith(("{", "[")) or "json" in path.suffix.lower()
-        yield from (_json_rows if is_json else _table_rows)(text, path, problems)
+    if text is not None and _JSON.match(text):
+        yield from _json_rows(problems.json(path, text), problems)
+    elif text is not None:
+        yield from _table_rows(text, path, problems)
 
 
 def _fields(names: Iterable[str]) -> dict[str, list[int]]:
     """For each field, the positions that have its best name."""
     plain = [re.sub(r"[\W_]", "", name.lower()) for name in names]
     best = {f: next((n for n in ours.split() if n in plain), None) for f, ours in _NAMES.items()}
+    if best["start"] == "offset" and "onset" in plain:  # Beside an onset, that is the end.
+        best["start"], best["end"] = "onset", best["end"] or "offset"
     return {f: [i for i, n in enumerate(plain) if n == name] for f, name in best.items() if name}
 
 
-def _json_rows(text: str, path: Path, problems: Problems) -> Iterator[Row]:
-    """One object after another, alone or in an array, on as many lines as each takes."""
-    decoder, gap = json.JSONDecoder(parse_int=str, parse_float=str), re.compile(r"[\s,\[\]\ufeff]*")
-    position, counted, line = 0, 0, 1
-    while (position := gap.match(text, position).end()) < len(text):  # type: ignore[union-attr]
-        line, counted = line + text.count("\n", counted, position), position
-        place = Place(path, line)
-        try:
-            entry, position = decoder.raw_decode(text, position)
-        except (ValueError, RecursionError) as error:
-            problems.add(f"this is not JSON: {getattr(error, 'msg', 'nested too deep')}", place)
-            position = text.find("\n", position) + 1 or len(text)
-            continue
+def _json_rows(entries: Entries, problems: Problems) -> Iterator[Row]:
+    has_texts = any(isinstance(entry, dict) and "text" in _fields(entry) for entry, _ in entries)
+    for entry, place in entries:
         values = list(entry.values()) if isinstance(entry, dict) else []
         row = {field: values[at[0]] for field, at in _fields(entry if values else ()).items()}
         if isinstance(row.get("audio"), dict):  # As Hugging Face's datasets write it.
             row["audio"] = row["audio"].get("path")
         row = {field: value for field, value in row.items() if value is not None}
+        if "audio" in row and has_texts:
+            row.setdefault("text", "")
         if "text" not in row or not all(isinstance(value, str) for value in row.values()):
             problems.add('expected an object such as {"audio": "a.wav", "text": "yes"}', place)
         else:

@@ -1,14 +1,20 @@
 """Collecting all that is wrong with a corpus, to report it at once."""
 
+import gzip
+import json
 import math
+import zlib
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from wfst_asr import storage
-from wfst_asr.errors import Error
+from wfst_asr.errors import Error, FileError
 
-_MAX_SHOWN = 200
+MAX_SHOWN = 200
+_MOST_INFLATION, _ANY_SIZE = 100, 1 << 26  # Times; characters.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 
 
 class CorpusError(Error):
@@ -30,16 +36,34 @@ class Place(NamedTuple):
     line: int | None = None
 
 
+class Placed(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def place(self) -> Place: ...
+
+
 class Problems:
+    """Faults of the files, and those of single recordings, which a corpus can do without."""
+
     def __init__(self) -> None:
         self.found: list[Error] = []
+        self._unusable: dict[tuple[str, Place], Error] = {}
+
+    def leave_out(self, recording: Placed, fault: str, place: Place | None = None) -> None:
+        """The first fault of a recording is the one that is told."""
+        error = Error(f"{recording.id!r} {fault}", *(place or recording.place))
+        self._unusable.setdefault((recording.id, recording.place), error)
+
+    def fault_of(self, recording: Placed) -> Error | None:
+        return self._unusable.get((recording.id, recording.place))
 
     def add(self, message: str, place: Place) -> None:
         self.found.append(Error(message, *place))
 
     def text(self, path: Path) -> str | None:
         try:
-            return storage.read_text(path)
+            return _unzipped(path) if path.suffix.lower() == ".gz" else storage.read_text(path)
         except Error as error:
             self.found.append(error)
             return None
@@ -49,6 +73,22 @@ class Problems:
         for number, line in enumerate((self.text(path) or "").split("\n"), 1):
             if line := line.strip().lstrip("\ufeff"):
                 yield line, Place(path, number)
+
+    def json(self, path: Path, text: str) -> list[tuple[Any, Place]]:
+        """The members of an array, or the value on each line. Numbers stay as they are written."""
+        is_array = text.lstrip().startswith("[")
+        entries: list[tuple[Any, Place]] = []
+        for number, line in enumerate([text] if is_array else text.split("\n"), 1):
+            try:
+                if is_array:
+                    entries += [(entry, Place(path)) for entry in _DECODER.decode(line)]
+                elif line.strip():
+                    entries.append((_DECODER.decode(line), Place(path, number)))
+            except json.JSONDecodeError as error:
+                self.add(f"this is not JSON: {error.msg}", Place(path, number + error.lineno - 1))
+            except RecursionError:
+                self.add("this is not JSON: nested too deep", Place(path, number))
+        return entries
 
     def table(self, path: Path) -> dict[str, tuple[str, Place]]:
         """What follows the first field of each line, by that field."""
@@ -71,13 +111,26 @@ class Problems:
         return None
 
     def check(self) -> None:
-        if not self.found:
+        """Raise one error for all that is wrong, if anything is."""
+        if not (every := [*self.found, *self._unusable.values()]):
             return
-        found = list({str(problem): problem for problem in self.found}.values())
+        found = list({str(problem): problem for problem in every}.values())
         found.sort(key=lambda problem: (str(problem.path), problem.line or 0))
         if len(found) == 1:
             raise CorpusError(found[0].message, found[0].path, found[0].line, found)
-        lines = [f"{len(found)} problems:", *map(str, found[:_MAX_SHOWN])]
-        if len(found) > _MAX_SHOWN:
-            lines.append(f"and {len(found) - _MAX_SHOWN} more")
+        lines = [f"{len(found)} problems:", *map(str, found[:MAX_SHOWN])]
+        if len(found) > MAX_SHOWN:
+            lines.append(f"and {len(found) - MAX_SHOWN} more")
         raise CorpusError("\n  ".join(lines), problems=found)
+
+
+def _unzipped(path: Path) -> str:
+    try:
+        limit = max(_MOST_INFLATION * path.stat().st_size, _ANY_SIZE)
+        with gzip.open(path, "rt", encoding="utf-8-sig") as file:
+            text = "".join(islice(iter(lambda: file.read(1 << 20), ""), (limit >> 20) + 1))
+    except (EOFError, OSError, UnicodeDecodeError, zlib.error) as error:
+        raise FileError(f"cannot read the file: {error}", path) from error
+    if len(text) > limit:
+        raise FileError(f"this inflates over {_MOST_INFLATION} times; unpack it first", path)
+    return text

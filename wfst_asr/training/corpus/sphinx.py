@@ -47,15 +47,20 @@ def _read_part(fileids: Path, problems: Problems) -> list[Recording]:
 
     recordings = []
     for name, place in files:
-        text, key = "", name.name if unique else str(name)
-        if waiting := texts.get(name.name.lower()):
-            text, text_place = waiting.pop(0)
-            require_text(text, key, text_place, problems)
-        elif transcription.exists():
-            problems.add(f"{key!r} is not in {transcription.name}", place)
+        key = name.name if unique else str(name)
+        waiting = texts.get(name.name.lower())
+        text, text_place = waiting.pop(0) if waiting else ("", place)
         path = with_audio_suffix(home / name)
-        recordings.append(Recording(key, path, text, name.parent.name, place=place))
-    for key, waiting in texts.items():
-        for _, place in waiting:
-            problems.add(f"{key!r} is not in {fileids.name}, or is here twice", place)
+        recording = Recording(key, path, text, name.parent.name, place=place)
+        if text_place is place:
+            problems.leave_out(recording, f"is not in {transcription.name}")
+        recordings.append(require_text(recording, text_place, problems))
+    listed = {name.name.lower() for name, _ in files}
+    for key, rest in texts.items():
+        for text, place in rest:
+            if key in listed:
+                problems.add(f"{key!r} is here twice", place)
+            else:
+                recordings.append(Recording(key, "", text, place=place))
+                problems.leave_out(recordings[-1], f"is not in {fileids.name}")
     return recordings
