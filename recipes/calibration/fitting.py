@@ -19,13 +19,14 @@ class Example(NamedTuple):
     right_words: np.ndarray
 
 
-def fit(examples, threshold, blind=()):
+def fit(examples, threshold, blind, columns):
     """A sentence is right if all of its rows are harmless, so it teaches their product."""
-    rows = np.vstack([example.evidence for example in examples])
+    rows = np.vstack([example.evidence for example in examples])[:, :columns]
     limits = np.quantile(rows, [0.0005, 0.9995], axis=0)
     rows = rows.clip(*limits)
     mean, spread = rows.mean(axis=0), rows.std(axis=0)
-    scale = np.array([name not in blind for name in COLUMNS]) * (spread > 0) / (spread + 1e-6)
+    scale = np.array([name not in blind for name in COLUMNS[:columns]])
+    scale = scale * (spread > 0) / (spread + 1e-6)
     inputs = torch.tensor((rows - mean) * scale, dtype=torch.float32)
     owners = torch.tensor([n for n, example in enumerate(examples) for _ in example.evidence])
     is_word = torch.tensor(rows[:, COLUMNS.index("is_pause")] == 0)
@@ -59,7 +60,7 @@ def fit(examples, threshold, blind=()):
 
 def _fit_member(inputs, loss, seed):
     torch.manual_seed(seed)
-    first, second = torch.nn.Linear(len(COLUMNS), UNITS), torch.nn.Linear(UNITS, 2)
+    first, second = torch.nn.Linear(inputs.shape[1], UNITS), torch.nn.Linear(UNITS, 2)
     second.bias.data.fill_(2)
     weights = [*first.parameters(), *second.parameters()]
     optimizer = torch.optim.Adam(weights, 0.03)

@@ -3,7 +3,9 @@
     python recipes/calibration/run.py --corpus PATH... --kind network --out DIR
 
 writes DIR/KIND.calibration, which ships in wfst_asr/recognition/confidence, and DIR/results.json,
-measured on a fifth of the trials that a second fit did not see.
+measured on a fifth of the trials that a second fit did not see. The kind "gmm" is fitted on the
+folders given as --model, which should differ in features, size and vocabulary. The first has all
+English phones, and the corpus has the words of those that know only a few.
 """
 
 import argparse
@@ -15,11 +17,13 @@ from pathlib import Path
 import numpy as np
 from fitting import Example, fit
 from rich.progress import track
-from trials import RATE, Studio
+from trials import RATE, Studio, said
 
 from wfst_asr import Error, LanguageModel, Model, Recognizer
 from wfst_asr.acoustic import ContextTable
 from wfst_asr.backends.gmm.backend import GmmModel
+from wfst_asr.recognition.confidence.calibration import Calibration
+from wfst_asr.recognition.confidence.evidence import BACKWARDS, COLUMNS
 from wfst_asr.recognition.decoding.nbest import shared_words
 from wfst_asr.storage import write_json
 from wfst_asr.training import Corpus
@@ -27,18 +31,42 @@ from wfst_asr.training.aligner import Aligner
 from wfst_asr.training.network.speech import align_speech, speech_phones
 from wfst_asr.training.network.surroundings import audio_files, read_surroundings
 
-THRESHOLDS = {"network": 0.4, "en-us-gmm": 0.6, "general": 0.3}
+THRESHOLDS = {"network": 0.4, "en-us-gmm": 0.6, "gmm": 0.1, "general": 0.3}
 # Other models scale these otherwise.
 MODEL_BOUND = {"clarity", "speech", "contrast"}
+FEW_WORDS = 20
 
 
-def models(kind):
+def models(kind, folders):
+    if kind == "gmm":
+        if not folders:
+            raise Error("the kind gmm is fitted on the models that --model names")
+        return [with_new_calibration(Model.load(folder)) for folder in folders]
     if kind != "general":
         return [Model.load("en-us" if kind == "network" else kind)]
     # Plain triphones, and monophones to stand for the weaker models that users bring.
     wide = Model.load("en-us-gmm").acoustic.wide
     monophones = replace(wide, context=ContextTable.without_context(wide.context.independent))
     return [Model(GmmModel(wide)), Model(GmmModel(wide)), Model(GmmModel(monophones))]
+
+
+def with_new_calibration(model):
+    """One that has yet to be fitted, but asks for all the evidence on the model's own scale."""
+    shapes = (2, len(COLUMNS)), (len(COLUMNS) + 1, 1), (2, 2)
+    blank = Calibration(*map(np.zeros, shapes), 0.0, model.acoustic.wide.cost_scale)
+    return replace(model, calibration=blank)
+
+
+def few_words(studio, model):
+    """All that a small model can say; for any other GMM, at times a few clear words."""
+    own = model.words
+    if model.units and model.units.kind == "words":
+        own = set(model.units.names) - set(model.topology.fillers)
+    if 0 < len(own) <= FEW_WORDS:
+        return sorted(own)
+    if model.calibration.looks_backwards and studio.random.random() < 0.3:
+        return studio.distinct(said([studio.pick(studio.all_clear) for _ in range(12)]))
+    return None
 
 
 def examine(recognizer, takes):
@@ -53,16 +81,17 @@ def examine(recognizer, takes):
 def gather(studio, models, count):
     examples, dictation = [], Recognizer(LanguageModel.load("en-us"), model=models[0])
     for number in track(range(count), "trials"):
-        grammar, takes = studio.trial()
-        examples += examine(Recognizer(grammar, model=models[number % len(models)]), takes)
+        model = models[number % len(models)]
+        grammar, takes = studio.trial(few_words(studio, model))
+        examples += examine(Recognizer(grammar, model=model), takes)
         examples += examine(dictation, [studio.dictation()] if number % 2 else [])
     return examples
 
 
-def held_out(examples, threshold, blind):
+def held_out(examples, threshold, *how):
     split = len(examples) * 4 // 5
-    calibration = fit(examples[:split], threshold, blind)
-    tests = [example for example in examples[split:] if not example.evidence[0, -1]]
+    calibration = fit(examples[:split], threshold, *how)
+    tests = [e for e in examples[split:] if not e.evidence[0, COLUMNS.index("is_dictation")]]
     confidence = np.array([prod(calibration(example.evidence)[0]) for example in tests])
     right = np.array([example.is_right for example in tests])
     return {
@@ -87,15 +116,18 @@ def main():
     parser.add_argument("--noise", type=Path, action="extend", nargs="+", default=[])
     parser.add_argument("--rooms", type=Path, action="extend", nargs="+", default=[])
     parser.add_argument("--kind", choices=THRESHOLDS, default="network")
+    parser.add_argument("--model", type=Path, action="extend", nargs="+", default=[])
     parser.add_argument("--trials", type=int, default=900)
     parser.add_argument("--out", type=Path, required=True)
     options = parser.parse_args()
 
     kind, threshold = options.kind, THRESHOLDS[options.kind]
-    examples = gather(make_studio(options), models(kind), options.trials)
-    blind = MODEL_BOUND if kind == "general" else ()
-    fit(examples, threshold, blind).save(options.out / f"{kind}.calibration")
-    write_json(options.out / "results.json", held_out(examples, threshold, blind))
+    tried = models(kind, options.model)
+    examples = gather(make_studio(options), tried, options.trials)
+    blind = MODEL_BOUND if kind in ("gmm", "general") else ()
+    how = threshold, blind, len(COLUMNS) if kind == "gmm" else BACKWARDS
+    fit(examples, *how).save(options.out / f"{kind}.calibration")
+    write_json(options.out / "results.json", held_out(examples, *how))
 
 
 if __name__ == "__main__":

@@ -40,9 +40,10 @@ class Studio:
             self.by_length[len(self.phones(word))].append(word)
         self.vocabulary = [word for words in self.by_length.values() for word in words]
 
-    def trial(self):
+    def trial(self, words=None):
+        """With `words`, the grammar has only those."""
         kinds = [self.single_words, self.word_string, self.forms, self.sentences, self.sentences]
-        rules, takes = self.pick(kinds)()
+        rules, takes = self.few_words(words) if words else self.pick(kinds)()
         choices = (" ".join(f"({' | '.join(slot)})" for slot in rule) for rule in rules)
         grammar = Grammar.from_jsgf(f"#JSGF V1.0; grammar g; public <a> = {' | '.join(choices)};")
         return grammar, [*map(self.speak, takes), self.no_speech()]
@@ -67,6 +68,20 @@ class Studio:
             if change is None:
                 takes[-1][self.random.integers(length)] = self.pick(voice)
         return [[self.distinct(said(known) + self.pick(SHORT_WORDS))] * length], takes
+
+    def few_words(self, words):
+        """One, a fixed number or any number of these words; other words; and other sentences."""
+        known = [span for span in self.all_clear if said([span])[0] in words]
+        length, is_loop = self.pick([1, 1, 2, 3, 4, 6]), self.random.random() < 0.5
+        takes = []
+        for _ in range(8):
+            speaker = self.pick(known)[0].speaker
+            own = [span for span in known if span[0].speaker == speaker]
+            count = self.random.integers(1, 8) if is_loop else length
+            takes.append([self.pick(own if len(own) > 2 else known) for _ in range(count)])
+        takes += [[self.phrase(self.pick([2, 3, 5, 8]))] for _ in range(4)]
+        takes += [[self.pick(self.all_clear) for _ in range(n)] for n in (1, 2, length + 1)]
+        return [[words] * n for n in (range(1, 13) if is_loop else [length])], takes
 
     def forms(self):
         """A few places with many words in each, like a date, in which much else can be heard."""

@@ -22,40 +22,17 @@ from readings import read_corpus, read_recordings
 from rich.progress import track
 
 from wfst_asr import Error
+from wfst_asr.backends.gmm.bandwidth import telephone_band
 from wfst_asr.backends.gmm.english import read_english, save_gaussians
 from wfst_asr.frontend.features import Spectrogram
-from wfst_asr.frontend.mfcc import cosine_matrix
 from wfst_asr.storage import make_folder, read_text
 from wfst_asr.training.corpus import Corpus
 from wfst_asr.training.download import download
 
 ACCENTED_URL = "https://www.openslr.org/resources/101/speechocean762.tar.gz"
 YOUNGEST = 12  # The model that aligns the speech knows no children's voices.
-BAND = (0, 19)  # The filters below 3.8 kHz.
-NARROW_CEPSTRA = 10  # As fine a spectrum as 13 give of all 25 filters.
-PADDING_FRAMES = 6
 RATE = 0.012
 TRUST = 0.6  # The share of the change that is kept: all of it hears words in breaths.
-
-
-def projected(wide):
-    """The model with its spectra cut to the telephone band."""
-    config = replace(wide.features, prior_mean=None, band=BAND, num_cepstra=NARROW_CEPSTRA)
-    cepstra = np.linalg.pinv(cosine_matrix(wide.features))[:, slice(*BAND)] @ cosine_matrix(config)
-    config = replace(
-        config,
-        prior_mean=tuple((wide.features.prior_mean @ cepstra).round(2).tolist()),
-        speech_level=round(config.speech_level * cepstra.item(0), 3),
-        padding_frames=PADDING_FRAMES,
-    )
-    projection = np.kron(np.eye(3), cepstra).astype(np.float32)
-    mixtures = replace(
-        wide.mixtures,
-        means=wide.mixtures.means @ projection,
-        variances=wide.mixtures.variances @ projection**2,
-        stream_offsets=np.arange(4) * NARROW_CEPSTRA,
-    )
-    return replace(wide, features=config, mixtures=mixtures)
 
 
 def read_accented(folder):
@@ -105,7 +82,7 @@ def main():
     accented = read_accented(options.accented or download(ACCENTED_URL))
     sources = (accented, accented, read_corpus(options.corpus, step=2))
     pieces = chain(*(cut_pieces(readings, wide, seed) for seed, readings in enumerate(sources)))
-    narrow, log_posteriors = train(projected(wide), pieces, options.frames)
+    narrow, log_posteriors = train(telephone_band(wide), pieces, options.frames)
     save_gaussians(narrow, options.out / "narrow.gaussians")
     results = {"log_posteriors": log_posteriors}
     (options.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")

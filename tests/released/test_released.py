@@ -134,7 +134,7 @@ def test_saving_a_file_of_version_1_again_loses_nothing(name, kind, tmp_path):
     kind.load(HERE / name).save(tmp_path / name)
     inner = "model.wfst" if kind is Model else ""
     (old, old_arrays), (new, arrays) = (contents(top / name / inner) for top in (HERE, tmp_path))
-    assert (old["version"], new["version"]) == (1, 2)
+    assert old["version"] == 1 < new["version"]
     assert holds(new["fields"], old["fields"]) and holds(arrays, old_arrays)
     kind.load(tmp_path / name).save(tmp_path / "again")
     assert contents(tmp_path / "again" / inner) == (new, arrays)

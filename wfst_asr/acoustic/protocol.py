@@ -52,6 +52,10 @@ class Scores(ABC):
         """Better scores for an utterance whose first search was a close call, if there are any."""
         return None
 
+    def reversed(self) -> "Scores | None":
+        """The scores of the same recording played backwards, where those are cheap to have."""
+        return None
+
 
 class OnlineScores(Protocol):
     """Scores for one utterance whose samples are still arriving."""

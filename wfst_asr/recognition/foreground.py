@@ -37,9 +37,13 @@ class Foreground:
         samples, size = np.concatenate([self._rest, samples]), round(self._rate * FRAME_SECONDS)
         whole = len(samples) // size * size
         self._powers = np.concatenate([self._powers, powers(samples[:whole], self._rate)])
-        self._rest, first = samples[whole:], len(self._rows)
+        self._rest, times = samples[whole:], np.arange(len(costs)) + (len(self._rows) + 0.5)
+        self.add_measured(voice_levels(self._powers, times * self._shift), costs)
+
+    def add_measured(self, levels: Floats, costs: Floats) -> None:
+        """Rows whose `voice_levels` are known."""
+        first = len(self._rows)
         self._rows = np.concatenate([self._rows, np.empty((len(costs), 4), np.float32)])
-        levels = voice_levels(self._powers, np.arange(first + 0.5, len(self._rows)) * self._shift)
         peak = _survey(costs, self._alone, self._silence, levels, self._shift, self._rows, first)
         self.peak = max(self.peak, peak)
 

@@ -194,7 +194,7 @@ class Model:
 
     @cached_property
     def phone_loop(self) -> PhoneLoop:
-        return PhoneLoop(self.acoustic)
+        return PhoneLoop(self.acoustic, primary(self.language) == "en")
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Fields and arrays for `storage.save_archive`: all that decoding needs, so no lexicon."""

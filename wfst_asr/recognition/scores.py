@@ -1,6 +1,7 @@
 """What the searches read, from whatever a model gives."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +11,7 @@ from wfst_asr.acoustic.protocol import Floats
 from wfst_asr.errors import ModelError
 from wfst_asr.frontend import Audio
 from wfst_asr.frontend.conditioning import condition
+from wfst_asr.frontend.loudness import powers, voice_levels
 from wfst_asr.jit.scores import Scorer
 from wfst_asr.search import MatrixScorer
 
@@ -53,6 +55,11 @@ class ScoredAudio:
     @property
     def num_frames(self) -> int:
         return self.scores.scorer.num_frames
+
+    @cached_property
+    def levels(self) -> Floats:
+        """The `voice_levels` of each frame."""
+        return voice_levels(powers(self.samples, self.sample_rate), self.scores.times())
 
     def seconds(self, first: int, end: int) -> tuple[float, float]:
         """When these frames begin and end in the input, to a millisecond."""

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from wfst_asr.backends.gmm.backend import GmmModel
 from wfst_asr.backends.gmm.gmm_hmm import GmmHmm
 from wfst_asr.backends.gmm.sphinx import read_model
+from wfst_asr.backends.gmm.vtln import WARPS
 from wfst_asr.frontend import FeatureConfig
 from wfst_asr.storage import StrPath, english_data, open_archive, save_archive
 
 _KIND, _VERSION = "set of Gaussians", 1
-_WARPS = (0.88, 0.94, 1.06, 1.12, 1.18)
 
 # The mean cepstrum of the speech in Mini LibriSpeech's train-clean-5, by this model's front end.
 _PRIOR_MEAN = (56.5, 4.0, -1.9, 11.9, -3.9, -1.1, -10.6, -5.7, -1.0, -2.6, 0.8, -1.9, 1.6)
@@ -35,7 +35,7 @@ def read_english() -> GmmHmm:
 def english_gmm() -> GmmModel:
     wide = read_english()
     narrow = with_gaussians(wide, Path(__file__).with_name("narrow.gaussians"))
-    return GmmModel(wide, narrow, warps=_WARPS, pause_bonus=3.0, rough_size=32)
+    return GmmModel(wide, narrow, warps=WARPS, pause_bonus=3.0, rough_size=32)
 
 
 def with_gaussians(model: GmmHmm, path: StrPath) -> GmmHmm:

@@ -12,6 +12,7 @@ from wfst_asr.acoustic import HmmTopology
 from wfst_asr.acoustic.checks import require
 from wfst_asr.backends.gmm.densities import Gaussians
 from wfst_asr.backends.gmm.mixtures import Mixtures
+from wfst_asr.backends.gmm.scale import cost_scale
 from wfst_asr.backends.gmm.scoring import GmmScorer
 from wfst_asr.frontend import FeatureConfig, FrontEnd
 
@@ -48,6 +49,10 @@ class GmmHmm(HmmTopology):
     @cached_property
     def gaussians(self) -> Gaussians:
         return Gaussians(self.mixtures)
+
+    @cached_property
+    def cost_scale(self) -> float:
+        return cost_scale(self, self.gaussians)
 
     def scorer(self, features: NDArray[np.float32], watched: ArrayLike = ()) -> GmmScorer:
         """What a decoder needs to search these frames."""

@@ -92,6 +92,13 @@ class GmmScores(Scores):
         warped = best_warp(self._front_end, self._warps, utterance, speech, costs)
         return warped and self._of(warped)
 
+    def reversed(self) -> Self:
+        cepstra, speech, frames, start, padding = self._utterance
+        frames = len(cepstra) - 1 - frames[::-1]
+        backwards = Utterance(cepstra[::-1].copy(), speech[::-1], frames, start, padding[::-1])
+        bonus = None if self._all_bonus is None else self._all_bonus[::-1]
+        return type(self)(self._band, backwards, (), bonus, self.beam_scale)
+
     def warped_to_phones(self, warps: Sequence[float], samples: Floats | None) -> Self:
         """Under the warp at which the speech is most like any phone."""
         band, speech = self._band, np.flatnonzero(self._utterance.speech)

@@ -14,6 +14,8 @@ from wfst_asr.frontend.spectrum import filter_edges
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 
+WARPS = (0.88, 0.94, 1.06, 1.12, 1.18)
+
 _SAMPLED_FRAMES = 160
 _PRIOR_COST = 2000.0  # Times the squared stretch. It keeps a word or two from being warped far.
 _JACOBIAN_WEIGHT = 0.5

@@ -13,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.acoustic.protocol import Floats
-from wfst_asr.frontend.loudness import powers, voice_levels
-from wfst_asr.fst import ANY_SPEECH
 from wfst_asr.graph import DecodingGraph
 from wfst_asr.graph.alphabets import Mark
 from wfst_asr.jit import inline, kernel
 from wfst_asr.recognition.confidence.phone_loop import FreePhones, PhoneLoop
 from wfst_asr.search import BestPath
+from wfst_asr.words import OPEN_SPEECH
 
 Indices = NDArray[np.int64]
 
@@ -48,12 +47,15 @@ COLUMNS = (
     "more_words",  # In the first row: the gain of the loop of words,
     "fewer_words",  # by how its count differs.
     "is_dictation",
+    "backwards_deficit",  # Of the grammar's best words for the recording played backwards,
+    "share_of_backwards",  # and this path's deficit beside that one's.
 )
 (_IS_PAUSE, _SECONDS, _PHONES, _DEFICIT, _WORST_PHONE, _WORST_RUN, _LOOP_DEFICIT, _LOOP_RUN) = (
     range(8)
 )
 (_AGREEMENT, _LONGEST, _SPEECH, _LOUD_SPEECH, _LEVEL, _CLARITY, _AT_EDGE, _OTHERS) = range(8, 16)
 (_NEIGHBOURS, _CONTRAST, _WORDS, _DOUBTS, _, _GAINS, _, _IS_DICTATION) = range(16, 24)
+BACKWARDS = 24  # A calibration need not read the columns from here on.
 
 _TOLERANCE, _LOOP_TOLERANCE = 200.0, 100.0  # Costs for each second.
 _UNIT = 10.0  # The cost at which the measures turn from linear to logarithmic.
@@ -102,12 +104,16 @@ def measure(
     free: FreePhones,
     doubts: Floats,
     gains: tuple[float, float],
+    backwards: tuple[float, float],
     is_dictation: bool,
+    scale: float,
 ) -> Evidence:
-    """`doubts` are the N-best list's for each token, and `gains` the loop of words'."""
+    """`doubts` are the N-best list's for each token, and `gains` the loop of words'.
+
+    `scale` is how much wider the model's costs spread than the usual ones.
+    """
     states, audio = graph.hmm_states[path.labels], free.audio
-    owners, places, count = _divide(states["mark"], [graph.words[word] for word in path.words])
-    levels = voice_levels(powers(audio.samples, audio.sample_rate), audio.scores.times())
+    (owners, places, count), levels = divide(graph, path), audio.levels
     table = np.zeros((count, len(COLUMNS)), np.float32)
     _measure(
         _Visits(np.ascontiguousarray(states["phone"]), path.boundaries, path.acoustic_costs),
@@ -120,7 +126,7 @@ def measure(
             loop.is_filler,
             levels,
             audio.frame_shift,
-            1 / audio.scores.beam_scale,
+            1 / (scale * audio.scores.beam_scale),
         ),
         len(places),
         table,
@@ -129,11 +135,13 @@ def measure(
     table[:, _DOUBTS:_GAINS] = log(_LEAST_DOUBT)
     table[: len(places), _DOUBTS:_GAINS] = np.log(doubts / (1.001 - doubts) + _LEAST_DOUBT)[places]
     table[0, _GAINS:_IS_DICTATION], table[:, _IS_DICTATION] = gains, is_dictation
+    table[:, BACKWARDS:] = backwards
     return Evidence(table, places)
 
 
-def _divide(marks: NDArray[np.int32], tokens: list[str]) -> tuple[Indices, list[int], int]:
+def divide(graph: DecodingGraph, path: BestPath) -> tuple[Indices, list[int], int]:
     """The row of each visit, or -1; the token of each spoken word; and the number of rows."""
+    marks, tokens = graph.hmm_states["mark"][path.labels], [graph.words[w] for w in path.words]
     starts = np.flatnonzero(marks >= Mark.WORD)
     places: list[int] = []
     rows, names, place, pauses = list[int](), iter(tokens), -1, 0
@@ -141,7 +149,7 @@ def _divide(marks: NDArray[np.int32], tokens: list[str]) -> tuple[Indices, list[
         if mark in (Mark.FILLER, Mark.PAUSE):
             pauses += not rows or rows[-1] >= -1
             rows.append(-1 - pauses)
-        elif mark == Mark.WORD and next(names) == ANY_SPEECH:
+        elif mark == Mark.WORD and next(names) in OPEN_SPEECH:
             rows.append(-1)
         else:
             place += mark == Mark.WORD

@@ -32,7 +32,7 @@ class PhoneLoop:
     Such a model's scores mean something only along the paths that the trigram has.
     """
 
-    def __init__(self, model: AcousticModel) -> None:
+    def __init__(self, model: AcousticModel, is_english: bool) -> None:
         topology, table = model.topology, model.topology.context
         self.is_filler, self._alone = topology.is_filler, topology.independent_states
         self.column_phones = topology.independent_phones
@@ -59,9 +59,9 @@ class PhoneLoop:
         self._tied = tied[tied >= 0]  # By label, less one.
         self.begins_phone = np.diff(units, prepend=[-1, -1]) > 0  # By label.
         self.phones = np.append(0, phones[units]).astype(np.int32)  # By label.
-        # In a model whose units are not ARPAbet phones, any unit of speech counts as a vowel.
+        # Unless the units are English phones in ARPAbet, any unit of speech counts as a vowel.
         is_vowel = np.array([phone.upper().rstrip("012") in _VOWELS for phone in topology.phones])
-        is_arpabet = is_vowel.sum() >= len(_VOWELS) - 3
+        is_arpabet = is_english and is_vowel.sum() >= len(_VOWELS) - 3
         self._is_vowel = (is_vowel if is_arpabet else ~self.is_filler)[self.phones]
 
     @property

@@ -9,11 +9,12 @@ from math import asinh
 import numpy as np
 
 from wfst_asr.acoustic import HmmTopology
-from wfst_asr.fst import ANY_SPEECH, WordAcceptor
+from wfst_asr.fst import WordAcceptor
 from wfst_asr.fst.openfst import from_openfst, remove_epsilons, to_openfst
 from wfst_asr.graph import DecodingGraph, GraphCosts
 from wfst_asr.graph.alphabets import Mark
 from wfst_asr.search import BestPath, Pruning, Searchable
+from wfst_asr.words import OPEN_SPEECH
 
 COSTS = GraphCosts(word=20.0, hesitation=50.0, noise=20.0)
 PRUNING = Pruning(beam=70.0, max_active=60)
@@ -25,7 +26,7 @@ _RARE_WORD = 30.0  # Stands for the weight that kept a word out of the loop.
 
 def loop_words(acceptor: WordAcceptor) -> set[int]:
     """All words if they are few, or else those of the likely sentences if these are."""
-    if ANY_SPEECH in acceptor.words or len(acceptor.words) > _MAX_WORDS_TO_PRUNE:
+    if len(acceptor.words) > _MAX_WORDS_TO_PRUNE or set(OPEN_SPEECH) & set(acceptor.words):
         return set()
     labels = set(range(1, len(acceptor.words)))
     if len(labels) >= _MAX_WORDS and acceptor.fst.arcs["cost"].any():

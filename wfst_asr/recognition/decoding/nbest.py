@@ -9,11 +9,13 @@ import numpy as np
 
 from wfst_asr.acoustic.protocol import Floats
 from wfst_asr.errors import GrammarError
-from wfst_asr.fst import ANY_SPEECH, Fst
+from wfst_asr.fst import Fst
 from wfst_asr.grammar import Match
 from wfst_asr.recognition.language import Language
+from wfst_asr.recognition.result import Alternative
 from wfst_asr.recognition.settings import LATTICE_BEAM
 from wfst_asr.search import BestPath, best_sentences
+from wfst_asr.words import OPEN_SPEECH
 
 # Frames are far from independent, so costs overstate the odds by about this factor.
 _TEMPERATURE = 12.0
@@ -28,9 +30,12 @@ class Hypothesis(NamedTuple):
     error: GrammarError | None = None  # From a script, which left `match` empty.
 
     def means(self, other: "Hypothesis") -> bool:
-        """Without slots, the meaning is the value, which is the words unless it is mapped."""
-        mine, theirs = self.match, other.match
-        return mine.slots == theirs.slots and (bool(mine.slots) or mine.value == theirs.value)
+        return same_meaning(self.match, other.match)
+
+
+def same_meaning(one: Match | Alternative, other: Match | Alternative) -> bool:
+    """Without slots, the meaning is the value, which is the words unless it is mapped."""
+    return one.slots == other.slots and (bool(one.slots) or one.value == other.value)
 
 
 def nbest(path: BestPath, lattice: Fst, language: Language, count: int) -> list[Hypothesis]:
@@ -39,7 +44,7 @@ def nbest(path: BestPath, lattice: Fst, language: Language, count: int) -> list[
     is_chain = lattice.num_arcs == len(path.words)
     sentences = [] if is_chain else best_sentences(lattice, max(count, WEIGHED))
     for labels, cost in [(path.words, 0.0), *sentences]:
-        words = [word for word in language.spell(labels) if word != ANY_SPEECH]
+        words = [word for word in language.spell(labels) if word not in OPEN_SPEECH]
         if tuple(words) not in hypotheses:
             weight = exp(-cost / _TEMPERATURE)
             try:

@@ -1,5 +1,6 @@
 """Searching one whole utterance."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from wfst_asr.fst import Fst
 from wfst_asr.graph import DecodingGraph
 from wfst_asr.recognition.confidence import word_loop
 from wfst_asr.recognition.confidence.phone_loop import FreePhones
+from wfst_asr.recognition.confidence.reversal import compare_backwards
 from wfst_asr.recognition.decoding.nbest import Hypothesis, is_disputed, nbest
 from wfst_asr.recognition.decoding.rescoring import Rescoring
 from wfst_asr.recognition.foreground import Foreground
@@ -33,6 +35,7 @@ class Decoded(NamedTuple):
     audio: ScoredAudio
     free: FreePhones | None = None
     found: Found | None = None  # None if no path reaches the graph's end.
+    backwards: tuple[float, float] = (0.0, 0.0)  # What `compare_backwards` gave.
 
 
 class OfflineDecoder:
@@ -55,7 +58,7 @@ class OfflineDecoder:
             free = loop.search(audio, self.phone_decoder)
             if free and self._language.task == "grammar":
                 foreground = Foreground(model.acoustic)
-                foreground.add(audio.samples, audio.scores.costs)
+                foreground.add_measured(audio.levels, audio.scores.costs)
                 foreground.confirm(loop.speech_frames(free.path))
                 audio.scores = MatrixScores(foreground.favoured(audio.scores.costs), model.acoustic)
                 free = free._replace(costs=audio.scores.phone_costs())
@@ -65,14 +68,26 @@ class OfflineDecoder:
             states = spoken_states(found.path, self._language.graph, model.topology)
             if (scores := audio.scores.second_pass(states)) and (better := self._search(scores)):
                 audio.scores, found = scores, better
-        return Decoded(audio, loop.search(audio, self.phone_decoder), found)
+        free, language = loop.search(audio, self.phone_decoder), self._language
+        if not (
+            free and found and model.calibration.looks_backwards and language.task == "grammar"
+        ):
+            return Decoded(audio, free, found)
+        unit = audio.frame_shift * model.calibration.scale * audio.scores.beam_scale
+        backwards = compare_backwards(
+            language.graph, found.path, free.costs, audio.scores, self._best_path, unit
+        )
+        return Decoded(audio, free, found, backwards)
+
+    def _attempts(self, scores: Scores, lattice_beam: float) -> Iterator[Pruning]:
+        beam, max_active = self._pruning.beam * scores.beam_scale, self._pruning.max_active
+        return (Pruning(n * beam, n * max_active, lattice_beam) for n in (1, _RETRY_FACTOR))
+
+    def _best_path(self, scores: Scores) -> BestPath | None:
+        return next(widening_search(self._decoder, scores.scorer, self._attempts(scores, 0)), None)
 
     def _search(self, scores: Scores) -> Found | None:
-        scorer, usual = scores.scorer, self._pruning
-        attempts = (
-            Pruning(n * usual.beam * scores.beam_scale, n * usual.max_active, usual.lattice_beam)
-            for n in (1, _RETRY_FACTOR)
-        )
+        scorer, attempts = scores.scorer, self._attempts(scores, self._pruning.lattice_beam)
         for loop in self._loops:
             loop.reset()
         # In step with the first attempt, the loop of words needs mostly the same states.

@@ -12,6 +12,7 @@ import numpy as np
 from wfst_asr.errors import LexiconError
 from wfst_asr.fst import EPSILON_SYMBOL, Fst, WordAcceptor
 from wfst_asr.graph import DecodingGraph, Segment, compile_graph
+from wfst_asr.language_tags import primary
 from wfst_asr.lexicon import Pronunciation, Pronunciations
 from wfst_asr.recognition.model import Model
 from wfst_asr.search import BestPath, Decoder, Pruning, Scorer, Searchable, best_sentences
@@ -36,7 +37,7 @@ def opposite_costs(
     model: Model, graph: DecodingGraph, path: BestPath, segments: list[Segment], scorer: Scorer
 ) -> dict[int, float]:
     """By place among these words: how much more the sentence costs with its opposite there."""
-    if not any(segment.word in OPPOSITES for segment in segments):
+    if primary(model.language) != "en" or not any(each.word in OPPOSITES for each in segments):
         return {}
     names = model.topology.phones
     sentence = tuple(
