@@ -103,6 +103,22 @@ def test_fitting_finds_narrow_gaussians_in_any_units(method, origin, unit):
     assert fit.model.transitions[order][:, order] == approx(np.array(STICKY), abs=0.04)
 
 
+@pytest.mark.parametrize("method", ["baum-welch", "k-means"])
+@pytest.mark.parametrize(("outlier", "steps"), [(99999, 300), (-2e9, 300), (1e7, 20000)])
+def test_one_outlier_does_not_merge_the_other_states(method, outlier, steps):
+    data = Hmm([0.5, 0.5], STICKY, Gaussian([0, 6], [1, 1])).sample(steps, seed=1).observations
+    data[77] = outlier
+    found = Hmm.ergodic(Gaussian.guess([data], 3)).fit([data], method=method).model.emissions
+    order = np.abs(found.means[:, 0]).argsort()
+    assert found.means[order, 0] == approx([0, 6, outlier], abs=0.3, rel=1e-5)
+    assert found.variances[order[:2], 0] == approx([1, 1], rel=0.3)
+
+
+def test_an_outlier_beyond_single_precision_is_named():
+    with pytest.raises(UsageError, match="step 50 lies"):
+        Gaussian.guess([[*range(50), 1e30]], 3)
+
+
 @pytest.mark.parametrize("full", [False, True])
 def test_mixtures_improve_even_with_a_constant_dimension(full):
     emissions = Mixture([[0.5, 0.5], [1, 0]], [[0, 4], [20, 0]], np.ones((2, 2)))

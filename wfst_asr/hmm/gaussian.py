@@ -19,12 +19,14 @@ from wfst_asr.errors import UsageError
 from wfst_asr.hmm.chain import Expectation
 from wfst_asr.hmm.checks import Doubles, distributions, numbers, whole
 from wfst_asr.hmm.emissions import as_list
-from wfst_asr.hmm.kmeans import cluster
+from wfst_asr.hmm.kmeans import bulk, cluster
 from wfst_asr.hmm.sampling import choose
 from wfst_asr.jit import kernel
 
-_VARIANCE_FLOOR = 1e-7  # Of the variance of all the observations.
-_WIDEST = 1e5  # In deviations. Single precision resolves no more.
+_VARIANCE_FLOOR = 1e-7  # Of the variance of the observations, outliers aside.
+_WIDEST = 1e6  # In a Gaussian's deviations from the centre. Single precision resolves no more.
+_NARROWEST, _FARTHEST = 1e-3, 3e5  # A deviation and a mean, as the kernels are to see them.
+_SAMPLED = 256
 
 
 class _Normal:
@@ -62,9 +64,15 @@ class _Normal:
             and np.linalg.eigvalsh(correlations).min() > 1e-6
         ):
             raise UsageError("each covariance matrix must be symmetric and positive definite")
-        self._centre = means.mean(axis=0)
-        self._scale = np.sqrt(means.var(axis=0) + diagonals.mean(axis=0))
-        if (diagonals * _WIDEST**2 < self._scale**2).any():
+        # The narrowest Gaussians need the finest numbers, which lie near zero.
+        self._centre = np.average(means, axis=0, weights=diagonals.min(axis=0) / diagonals)
+        distances, deviations = np.abs(means - self._centre), np.sqrt(diagonals)
+        spread = np.sqrt(means.var(axis=0) + diagonals.mean(axis=0))
+        self._scale = np.maximum(
+            np.minimum(spread, deviations.min(axis=0) / _NARROWEST),
+            (distances + deviations).max(axis=0) / _FARTHEST,
+        )
+        if (deviations * _WIDEST < np.maximum(distances, self._scale)).any():
             raise UsageError(f"a Gaussian is over {_WIDEST:,.0f} times narrower than the model")
         self.log_offset = -float(np.log(self._scale).sum())
         self._gaussians = Gaussians(
@@ -113,13 +121,17 @@ class _Normal:
 
     def update(self, statistics: Statistics, observations: Doubles, pseudocount: float) -> Self:
         old = self._gaussians.mixtures
-        new = reestimate(old, statistics, prior_weight=pseudocount, variance_floor=_VARIANCE_FLOOR)
-        ratios = np.ones(new.variances.shape)
+        new = reestimate(old, statistics, prior_weight=pseudocount, variance_floor=0.0)
+        # One outlier would raise a floor that is set by the plain variance, until states merge.
+        middle, spread = bulk(observations[:: len(observations) // _SAMPLED + 1])
+        distances = np.abs(new.means + (self._centre - middle) / self._scale)
+        floors = np.minimum(_VARIANCE_FLOOR * (spread / self._scale) ** 2, old.variances)
+        ratios = (np.maximum(floors, (distances / _FARTHEST) ** 2) / new.variances).clip(1)
         # A dimension that never varies would narrow without end, so it keeps its variances.
         for i in np.flatnonzero((new.variances < 1e-6).any(axis=0)).tolist():
             if (observations[:, i] == observations[0, i]).all():
                 ratios[:, i] = old.variances[:, i] / new.variances[:, i]
-        ratios *= self._scale**2
+        ratios = ratios * self._scale**2
         weights, (means, variances) = self._weights.copy(), self._flat()
         weights[weights > 0] = new.weights
         means[self._used] = new.means * self._scale + self._centre

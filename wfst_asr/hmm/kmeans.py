@@ -8,6 +8,19 @@ from wfst_asr.hmm.checks import Doubles
 
 _POINTS_PER_GAUSSIAN, _LEAST_POINTS = 50, 5000
 _ROUNDS, _CANDIDATES = 10, 5
+_OUTLYING, _FARTHEST = 100.0, 1e9  # Times the spread of the bulk.
+_TAIL, _TAIL_DEVIATIONS = 0.1, 2.56  # A normal distribution has so many between those tails.
+
+
+def bulk(points: Doubles) -> tuple[Doubles, Doubles]:
+    """The median, and a deviation that outliers do not move."""
+    ordered, tail = np.sort(points, axis=0), int(_TAIL * len(points))
+    spread = (ordered[-1 - tail] - ordered[tail]) / _TAIL_DEVIATIONS
+    middle = ordered[len(points) // 2]
+    for i in np.flatnonzero(spread == 0):  # Most are one value, so the others set the spread.
+        others = np.sort(np.abs(ordered[ordered[:, i] != middle[i], i] - middle[i]))
+        spread[i] = others[(len(others) - 1) // 2] if len(others) else 0
+    return middle, spread
 
 
 def cluster(points: Doubles, states: int, components: int, seed: int) -> tuple[Doubles, Doubles]:
@@ -16,14 +29,28 @@ def cluster(points: Doubles, states: int, components: int, seed: int) -> tuple[D
         raise UsageError(f"{len(points)} observations cannot place {states * components} Gaussians")
     random = np.random.default_rng(seed)
     size = min(len(points), max(_POINTS_PER_GAUSSIAN * states * components, _LEAST_POINTS))
-    points = points[random.choice(len(points), size, replace=False)]
-    centre, scale = points.mean(axis=0), np.where(np.ptp(points, axis=0), points.std(axis=0), 1)
-    points = (points - centre) / scale
+    chosen = random.choice(len(points), size, replace=False)
+    middle, width = bulk(points[chosen])
+    remoteness = (np.abs(points - middle) / np.where(width, width, np.inf)).max(axis=1)
+    if remoteness.max() > _FARTHEST:
+        raise UsageError(
+            f"step {remoteness.argmax()} lies a billion deviations from the others; leave it out"
+        )
+    # Outliers set no scale, but some are kept: without a state of theirs, they would spoil one.
+    outliers = np.flatnonzero(remoteness > _OUTLYING)
+    usual = chosen[remoteness[chosen] <= _OUTLYING]
+    usual = usual if len(usual) else chosen
+    farthest = outliers[np.argsort(-remoteness[outliers])[:_CANDIDATES]]
+    centre, scale = points[usual].mean(axis=0), points[usual].std(axis=0)
+    scale = np.where(np.ptp(points[usual], axis=0), scale, 1)
+    chosen = np.append(chosen, np.setdiff1d(farthest, chosen))
+    points, is_usual = (points[chosen] - centre) / scale, np.isin(chosen, usual)
     centres, owners = _k_means(points, states, random)
-    spread = ((points - centres[owners]) ** 2).mean(axis=0).clip(1e-4)
+    spread = ((points - centres[owners])[is_usual] ** 2).mean(axis=0).clip(1e-4)
     groups = [points[owners == state] for state in range(states)]
     means = np.array([_k_means(g if len(g) else points, components, random)[0] for g in groups])
-    return means * scale + centre, np.broadcast_to(spread * scale**2, means.shape)
+    # A remote Gaussian must be wide enough for single precision.
+    return means * scale + centre, np.maximum(spread, (1e-4 * means) ** 2) * scale**2
 
 
 def _k_means(
