@@ -72,3 +72,8 @@ def test_it_takes_what_a_regular_expression_does():
             match = grammar.parse_words(words)
             assert bool(match) == bool(re.fullmatch(pattern, " ".join([*words, ""])))
             assert not match or match.value == " ".join(words)
+
+
+def test_a_match_tells_which_words_were_free():
+    assert SHOPPING.parse("add a green pear to my list").dictated == {2, 3}
+    assert not SHOPPING.parse("add milk to my list").dictated

@@ -17,6 +17,10 @@ PHRASE = -4
 BEGIN, NEXT, HOLE, END = -5, -6, -7, -8
 
 
+class Dictated(str):
+    """The token of a step that `<DICTATION>` took."""
+
+
 def derive(events: Iterable[int | Step]) -> list[Step]:
     """From the marks along a path, and the states on it at which nodes close."""
     steps: list[Step] = []

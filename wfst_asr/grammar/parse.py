@@ -10,7 +10,7 @@ from math import inf
 from typing import Any
 
 from wfst_asr.grammar.compile.automaton import FINAL, START, Arc, Automaton, Mark
-from wfst_asr.grammar.derivation import WORD, Step, derive
+from wfst_asr.grammar.derivation import WORD, Dictated, Step, derive
 from wfst_asr.grammar.text import bare
 from wfst_asr.words import ANY_SPEECH, DICTATION, OPEN_SPEECH
 
@@ -63,7 +63,10 @@ class Matcher:
             path, trail = origins[path]
             while trail:
                 event, trail = trail
-                events.append((WORD, word) if event is _FREE_WORD else event)
+                if event is not _FREE_WORD:
+                    events.append(event)
+                elif word != DICTATION:  # A search has passed over the words.
+                    events.append((WORD, Dictated(word)))
         return derive(reversed(events))
 
     def reached(self, words: Iterable[str]) -> Iterator[list[int]]:

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 from wfst_asr.grammar import tree
-from wfst_asr.grammar.derivation import CLOSE, OPEN, WORD, Step, logical_parse
+from wfst_asr.grammar.derivation import CLOSE, OPEN, WORD, Dictated, Step, logical_parse
 from wfst_asr.grammar.semantics import sisr
 from wfst_asr.grammar.semantics.slots import fill_slots
 
@@ -16,7 +16,8 @@ class Match:
     """What a sentence means. `value` is a mapped or computed value, or else the words.
 
     `logical_parse` shows the rules, tokens and tags that matched, in the notation of SRGS.
-    `spans` gives the places of the words behind each slot that a JSGF tag filled.
+    `spans` gives the places of the words behind each slot that a JSGF tag filled, and
+    `dictated` those of the words that `<DICTATION>` took.
     """
 
     slots: dict[str, Any]
@@ -24,6 +25,7 @@ class Match:
     value: Any
     logical_parse: str = field(default="", compare=False, repr=False)
     spans: dict[str, list[int]] = field(default_factory=dict, compare=False, repr=False)
+    dictated: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
 
 
 def interpret(steps: list[Step], rules: Mapping[str, tree.Rule], today: date) -> Match:
@@ -33,7 +35,15 @@ def interpret(steps: list[Step], rules: Mapping[str, tree.Rule], today: date) ->
     slots, value, _, spans = fill_slots(plain, today)
     if isinstance(value, dict) and any(value is each for each in computed):
         slots = value | slots
-    return Match(slots, tags, value, logical_parse(steps), spans)
+    return Match(slots, tags, value, logical_parse(steps), spans, _dictated(steps))
+
+
+def _dictated(steps: list[Step]) -> frozenset[int]:
+    tokens = [item for kind, item in steps if kind == WORD]
+    if Dictated not in map(type, tokens):
+        return frozenset()
+    kinds = (type(token) for token in tokens for _ in token.split())
+    return frozenset(place for place, kind in enumerate(kinds) if kind is Dictated)
 
 
 def _with_rule_values(

@@ -30,7 +30,14 @@ class Hypothesis(NamedTuple):
     error: GrammarError | None = None  # From a script, which left `match` empty.
 
     def means(self, other: "Hypothesis") -> bool:
+        """Sentences that differ only in their free words are the same command."""
+        if self.match.dictated and other.match.dictated and self.fixed == other.fixed:
+            return True
         return same_meaning(self.match, other.match)
+
+    @property
+    def fixed(self) -> list[str]:
+        return [word for place, word in enumerate(self.words) if place not in self.match.dictated]
 
 
 def same_meaning(one: Match | Alternative, other: Match | Alternative) -> bool:

@@ -62,11 +62,11 @@ class OfflineDecoder:
                 foreground.confirm(loop.speech_frames(free.path))
                 audio.scores = MatrixScores(foreground.favoured(audio.scores.costs), model.acoustic)
                 free = free._replace(costs=audio.scores.phone_costs())
-            return Decoded(audio, free, self._search(audio.scores))
-        found = self._search(audio.scores)
+            return Decoded(audio, free, self.search(audio.scores))
+        found = self.search(audio.scores)
         if found and is_disputed(found.hypotheses):
             states = spoken_states(found.path, self._language.graph, model.topology)
-            if (scores := audio.scores.second_pass(states)) and (better := self._search(scores)):
+            if (scores := audio.scores.second_pass(states)) and (better := self.search(scores)):
                 audio.scores, found = scores, better
         free, language = loop.search(audio, self.phone_decoder), self._language
         if not (
@@ -86,7 +86,7 @@ class OfflineDecoder:
     def _best_path(self, scores: Scores) -> BestPath | None:
         return next(widening_search(self._decoder, scores.scorer, self._attempts(scores, 0)), None)
 
-    def _search(self, scores: Scores) -> Found | None:
+    def search(self, scores: Scores) -> Found | None:
         scorer, attempts = scores.scorer, self._attempts(scores, self._pruning.lattice_beam)
         for loop in self._loops:
             loop.reset()

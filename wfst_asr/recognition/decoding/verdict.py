@@ -124,14 +124,20 @@ def _chances(
     if language.task != "grammar":
         right = evidence.by_token(heard)
         return _Chances(right, right, right)
-    for row in evidence.slight_words(set().union(*hypotheses[0].match.spans.values())):
+    match = hypotheses[0].match
+    for row in evidence.slight_words(set().union(*match.spans.values())):
         harmless[row] = 1.0
     margins = opposite_costs(model, language.graph, path, said, audio.scores.scorer)
     for place, margin in margins.items():
         row = evidence.places.index(spoken.index(said[place]))
         harmless[row] = min(harmless[row], probability(margin))
         heard[row] = min(heard[row], probability(margin))
-    return _Chances(harmless, evidence.by_token(harmless), evidence.by_token(heard))
+    # Free words count for their slot, and not for whether this was the command.
+    parts = list(harmless)
+    for row, place in enumerate(evidence.places):
+        if place in match.dictated:
+            parts[row], harmless[row] = 1.0, heard[row]
+    return _Chances(parts, evidence.by_token(harmless), evidence.by_token(heard))
 
 
 def _confidences(
