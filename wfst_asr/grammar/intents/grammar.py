@@ -75,6 +75,10 @@ class IntentGrammar(Grammar):
         filled = {**self._entries, **_entries(lists), **_entries(named)}
         return type(self)(self._templates, filled, self._context, self)
 
+    def merged(self, *sources: Source) -> Self:
+        """With further templates, which may use the rules and lists of these."""
+        return type(self)(Templates([self._templates.data, *sources]), self._entries, self._context)
+
     def with_reference_date(self, reference_date: date | str | None) -> Self:
         return self
 
