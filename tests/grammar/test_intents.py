@@ -128,6 +128,7 @@ def test_speech_assumes_only_context_that_is_unknown(home, path):
 def test_names_come_back_as_written(home):
     assert home.as_written("please turn on mr lamp left") == "please turn on Mr. Lamp (left)"
     assert home.parse_words(["in", "the", "hall", "light", "on"]).spans == {"area": [2]}
+    assert home.parse_words(["add", "green", "tea", "to", "my", "list"]).dictated == {1, 2}
     assert Grammar.from_phrases(["Desk TV"]).as_written("desk tv") == "Desk TV"
 
 
@@ -221,3 +222,10 @@ def test_recognizing_and_saving(zip_codes, tmp_path):
     result = recognizer.recognize(samples, 16000)
     assert "".join(map(str, result.slots.values())) == f"It{code}"
     assert transcript(recognizer, result) == " ".join(["One", *code[1:]])
+
+
+def test_a_sentence_that_hassil_refuses_is_rejected(zip_codes):
+    template = one("{0..9:a} {0..9:b} {0..9:c} {0..9:d} {0..9:e}")
+    template["intents"]["It"]["data"][0]["required_keywords"] = ["open"]
+    recognizer = Recognizer(Grammar.from_intents(template), min_confidence=0)
+    assert recognizer.recognize(zip_codes[0][0], 16000).status == "rejected"

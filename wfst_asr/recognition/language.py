@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.acoustic import Task
-from wfst_asr.errors import GraphError, UsageError
+from wfst_asr.errors import GrammarError, UsageError
 from wfst_asr.fst import ANY_SPEECH
 from wfst_asr.grammar import Grammar, Match
 from wfst_asr.graph import DecodingGraph
@@ -21,6 +21,10 @@ from wfst_asr.search import Searchable
 
 if TYPE_CHECKING:
     from wfst_asr.lm import LanguageModel
+
+
+class NoMeaningError(GrammarError):
+    """Templates ask things of a sentence that no graph can, such as a keyword anywhere in it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +79,7 @@ class Language:
             return Match(slots=self.source.slots(words), tags=(), value=self.text(labels))
         match = self.source.parse_words(words)
         if match is None:
-            raise GraphError(f"the graph has {' '.join(words)!r}, which its grammar does not")
+            raise NoMeaningError("the grammar gives this path of its graph no meaning")
         return match
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from typing import Any, Self
@@ -19,7 +20,7 @@ from wfst_asr.grammar.intents.meaning import Interpreter
 from wfst_asr.grammar.intents.reading import Source, Templates, plain
 from wfst_asr.grammar.intents.spoken import ROOT, Spoken, spoken
 from wfst_asr.grammar.semantics.meaning import Match
-from wfst_asr.words import fold
+from wfst_asr.words import DICTATION, fold
 
 _MAX_CHARACTERS = 2000  # hassil's time grows with a power of the length, for each wildcard.
 
@@ -109,7 +110,16 @@ class IntentGrammar(Grammar):
         return self._listed.walker
 
     def _match(self, words: Iterable[str]) -> Match | None:
-        return self._heard.match(" ".join(words))
+        """Until its words are found, a wildcard has one that stands for them, and has no place."""
+        words = list(words)
+        match = self._heard.match(" ".join(words))
+        if match is None or DICTATION not in words:
+            return match
+        others = (place for place, word in enumerate(words) if word != DICTATION)
+        places = {old: new for new, old in enumerate(others)}
+        spans = {name: [places[i] for i in own if i in places] for name, own in match.spans.items()}
+        dictated = frozenset(places[i] for i in match.dictated if i in places)
+        return replace(match, spans=spans, dictated=dictated)
 
     @cached_property
     def _typed(self) -> Interpreter:

@@ -40,7 +40,9 @@ class Interpreter:
         intent = {"intent": result.intent.name}  # First, and above a slot of that name.
         template = (result.intent_sentence and result.intent_sentence.text) or ""
         written, spans = _as_written(text, result), _spans(text, result)
-        return Match(intent | slots | intent, (), written, template, spans)
+        free = (spans.get(name, ()) for name, each in result.entities.items() if each.is_wildcard)
+        dictated = frozenset(place for places in free for place in places)
+        return Match(intent | slots | intent, (), written, template, spans, dictated)
 
 
 def _assuming(

@@ -10,7 +10,7 @@ from wfst_asr.recognition.confidence.evidence import Evidence, measure
 from wfst_asr.recognition.decoding.nbest import WEIGHED, Hypothesis, doubts, probability, share
 from wfst_asr.recognition.decoding.offline import Decoded
 from wfst_asr.recognition.decoding.opposites import opposite_costs
-from wfst_asr.recognition.language import Language
+from wfst_asr.recognition.language import Language, NoMeaningError
 from wfst_asr.recognition.model import Model
 from wfst_asr.recognition.result import Alternative, Phone, Result, Word
 from wfst_asr.recognition.scores import Clock, ScoredAudio
@@ -55,6 +55,8 @@ def judge(
     )
     chances = _chances(hearing, path, audio, model, language)
     overall, slots = _confidences(chances, hearing.hypotheses, listed)
+    is_meaningless = isinstance(best.error, NoMeaningError)
+    overall *= not is_meaningless
     overall *= bool(path.words)  # No words at all are nothing; open speech alone is anything.
     if (only_noise and (overall < _SURE_WITHOUT_VOWELS or not hearing.spoken)) or not (
         path.words or language.task == "grammar"
@@ -70,7 +72,7 @@ def judge(
         end=end,
         slot_confidences=slots,
     )
-    if overall < settings.min_confidence:
+    if overall < settings.min_confidence or is_meaningless:
         return result("rejected")
     if best.error:
         raise best.error

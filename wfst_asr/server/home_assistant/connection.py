@@ -69,7 +69,9 @@ class Connection:
         if otherwise is not None:
             return otherwise
         if (code := message["error"]["code"]) == "unauthorized":
-            raise TokenError("Home Assistant lists what is exposed only for an administrator's token")
+            raise TokenError(
+                "Home Assistant lists what is exposed only for an administrator's token"
+            )
         raise HomeAssistantError(f"Home Assistant answers {command} with {code!r:.60}")
 
     async def event(self) -> Any:
@@ -98,6 +100,8 @@ async def connected(address: Address) -> AsyncIterator[Connection]:
             yield connection
     except (OSError, WebSocketException) as error:
         cause = str(error) or "it does not answer"
-        raise HomeAssistantError(f"no connection to Home Assistant at {address.url}: {cause}") from None
+        raise HomeAssistantError(
+            f"no connection to Home Assistant at {address.url}: {cause}"
+        ) from None
     except (AttributeError, KeyError, TypeError, ValueError):
         raise HomeAssistantError(f"{address.url} does not answer as Home Assistant does") from None
