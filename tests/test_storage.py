@@ -1,6 +1,8 @@
+import io
 import os
 import stat
 import tempfile
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -112,3 +114,24 @@ def test_where_the_cache_is(tmp_path, monkeypatch):
     assert storage.cache_folder() == tmp_path / "home" / "wfst-asr"
     (tmp_path / "home").unlink()
     assert storage.cache_folder() == tmp_path / "home" / "wfst-asr"
+
+
+@pytest.mark.parametrize("member", ["header.json", "a.npy"])
+@pytest.mark.parametrize("admits_it", [True, False])
+def test_an_archive_that_inflates_is_refused_in_little_memory(tmp_path, member, admits_it):
+    header = b'{"kind": "thing", "version": 1, "fields": {}}'
+    np.save(array := io.BytesIO(), np.zeros(1))
+    with zipfile.ZipFile(tmp_path / "a", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in (("header.json", header), ("a.npy", array.getvalue())):
+            archive.writestr(name, content + b" " * (20 << 20) * (name == member))
+        if not admits_it:
+            archive.getinfo(member).file_size = 1000
+    tracemalloc.start()
+    with (
+        pytest.raises(FileError, match="inflate to 21 MB" if admits_it else "damaged"),
+        storage.open_archive(tmp_path / "a", "thing", 1),
+    ):
+        pass
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 << 20

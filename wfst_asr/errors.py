@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from os import PathLike
 
+OUT_OF_MEMORY = "there is not enough memory for this"
+
 
 class Error(Exception):
     """Bad input. The message names the place, the fault and, where there is one, the remedy."""
@@ -74,6 +76,10 @@ class MissingDependencyError(Error):
 
 class ModelError(Error):
     """An acoustic model that is damaged or of a kind that is not supported."""
+
+
+class OutOfMemoryError(Error):
+    """A command, or one item of a batch, that needed more memory than there is."""
 
 
 class OverwriteError(Error):

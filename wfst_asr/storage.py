@@ -25,6 +25,8 @@ NOT_UTF8 = "this is not UTF-8 text; save the file as UTF-8"
 MAX_PIPED_BYTES = 128 << 20  # Of what is read whole, and may never end.
 
 _HEADER = "header.json"
+# An archive may inflate so many times, plus so many bytes. Only guessers are compressed at all.
+_MAX_INFLATION, _FREE_BYTES = 10, 4 << 20
 
 
 def packaged(folder: str) -> Path:
@@ -205,7 +207,16 @@ def open_archive(
             with zipfile.ZipFile(file) as archive:
                 if any(entry.compress_type > zipfile.ZIP_DEFLATED for entry in archive.infolist()):
                     raise zipfile.BadZipFile("a compression that we never write")
-                header = json.loads(archive.read(_HEADER))
+                sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
+                if sum(sizes.values()) > _MAX_INFLATION * file.seek(0, os.SEEK_END) + _FREE_BYTES:
+                    raise FileError(
+                        f"this {kind} would inflate to {sum(sizes.values()) / 1e6:,.0f} MB, and "
+                        f"the limit is {_MAX_INFLATION} times its size; save it again",
+                        path,
+                    )
+                # Without a size, `read` inflates all there is before it heeds the declared one.
+                with archive.open(_HEADER) as entry:
+                    header = json.loads(entry.read(sizes[_HEADER]))
                 if header["kind"] != kind:
                     raise FileError(f"this is a saved {header['kind']}, not a {kind}", path)
                 if header["version"] > version:
@@ -215,11 +226,11 @@ def open_archive(
                         path,
                     )
                 arrays = {}
-                for name in archive.namelist():
+                for name, size in sizes.items():
                     if name != _HEADER:
                         with archive.open(name) as entry:
                             arrays[name.removesuffix(".npy")] = read_array(entry)
-                            entry.read()  # The checksum is compared at the member's end.
+                            entry.read(size)  # The checksum is compared at the member's end.
         yield header["fields"], arrays
     except FileError as error:
         error.path = error.path or path

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from wfst_asr.errors import UsageError
+from wfst_asr.errors import OUT_OF_MEMORY, OutOfMemoryError, UsageError
 
 _OUTPUT_NAMES = ("out", "output")
 
@@ -68,6 +68,8 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except KeyboardInterrupt:  # Click would exit with 1, which here means "no match".
             sys.exit(128 + signal.SIGINT)
+        except MemoryError:
+            raise OutOfMemoryError(OUT_OF_MEMORY) from None
 
 
 def _sparing_inputs(callback: Callable[..., Any], outputs: set[str]) -> Callable[..., Any]:

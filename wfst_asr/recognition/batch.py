@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
+from traceback import clear_frames
 from typing import TypeVar
 
-from wfst_asr.errors import Error, UsageError
+from wfst_asr.errors import OUT_OF_MEMORY, Error, OutOfMemoryError, UsageError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -33,7 +34,10 @@ def _in_order(
         try:
             return function(item)
         except Error as error:
+            clear_frames(error.__traceback__)  # They hold the audio.
             return error
+        except MemoryError:
+            return OutOfMemoryError(OUT_OF_MEMORY)
 
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Outcome | Error]] = deque()
