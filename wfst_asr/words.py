@@ -21,6 +21,7 @@ _IGNORABLE = (
     *((0xFE00, 0xFE0F), (0xFEFF, 0xFEFF), (0xFFA0, 0xFFA0), (0x1BCA0, 0x1BCA3)),
     *((0x1D173, 0x1D17A), (0xE0000, 0xE01EF)),
 )
+PUNCTUATION = '.,:;!?"()[]…“”„«»¿¡。、\u2013\u2014\uff0c\uff01\uff1f'
 JOINERS = "\u200c\u200d"
 
 _INVISIBLES = dict.fromkeys(code for first, last in _IGNORABLE for code in range(first, last + 1))
@@ -96,6 +97,12 @@ def spellings(written: str, *, turkish: bool = False) -> Iterator[str]:
 def known_spelling(written: str, known: Container[str]) -> str:
     """The known word that this one is in another letter case, or else the word folded."""
     return next((word for word in spellings(written) if word in known), None) or fold(written)
+
+
+def known_part(token: str, known: Container[str]) -> str | None:
+    """The known word with a closing colon that a token is, between any other punctuation."""
+    word = token.strip(PUNCTUATION.replace(":", "")) if ":" in token else ""
+    return word if word.endswith(":") and word[:-1].strip(":") and word in known else None
 
 
 def respelled(text: str, known: Container[str]) -> str:

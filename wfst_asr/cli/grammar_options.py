@@ -32,6 +32,7 @@ _lists = click.option(
     metavar="RULE=FILE",
     help="Fill a rule from a file of phrases, one a line. May be repeated.",
 )
+language = click.option("--language", help="Of the built-in grammars, such as es.")
 reference_date = click.option(
     "--reference-date",
     metavar="YYYY-MM-DD",
@@ -49,7 +50,7 @@ def load(arguments: Mapping[str, Any]) -> "Grammar":
     from wfst_asr.grammar import Grammar
 
     files = named(arguments["lists"], "--list contacts=names.txt")
-    return Grammar.load(
+    loaded = Grammar.load(
         arguments["grammar"],
         rule=arguments["rule"] or None,
         lists={rule: read_values(path) for rule, path in files.items()},
@@ -57,3 +58,4 @@ def load(arguments: Mapping[str, Any]) -> "Grammar":
         symbols=arguments["symbols"],
         reference_date=arguments.get("reference_date"),
     )
+    return loaded.in_language(arguments["language"]) if arguments.get("language") else loaded

@@ -14,6 +14,7 @@ from wfst_asr.cli import grammar_options
 @grammar_options.source
 @grammar_options.details
 @grammar_options.reference_date
+@grammar_options.language
 @click.option("--tree", is_flag=True, help="Print the logical parse of SRGS instead.")
 @click.option("--json", expose_value=False, is_flag=True, hidden=True)
 def parse(text: tuple[str, ...], tree: bool, **shared: Any) -> None:

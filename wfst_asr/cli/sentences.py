@@ -18,6 +18,7 @@ from wfst_asr.cli import grammar_options
 @click.option("--json", "as_json", is_flag=True, help="Add each one's meaning.")
 @grammar_options.details
 @grammar_options.reference_date
+@grammar_options.language
 def sentences(count: int, sample: bool, seed: int | None, as_json: bool, **shared: Any) -> None:
     """List a grammar's sentences, the shortest first, or sample them."""
     loaded = grammar_options.load(shared)

@@ -22,7 +22,8 @@ from wfst_asr.grammar.parse import Matcher
 from wfst_asr.grammar.semantics.meaning import Match, interpret
 from wfst_asr.grammar.text import typed_keys, typed_words, without_punctuation
 from wfst_asr.grammar.tree import ALONE, PASSES_ON, Rule, Tagged, texts
-from wfst_asr.words import fold
+from wfst_asr.language_tags import checked_tag, primary
+from wfst_asr.words import fold, visible
 
 if TYPE_CHECKING:
     from wfst_asr.fst import WordAcceptor
@@ -177,6 +178,33 @@ class Grammar:
             return self
         return type(self)(self._rules, (name,), self._reference_date)
 
+    def in_language(self, language: str) -> Self:
+        """With its ready-made rules in a language such as "es". A recognizer does this itself."""
+        tag, had = checked_tag(language), self.ready_made_in
+        if had in (None, tag) or primary(had) == primary(tag) == "en":
+            return self
+        from wfst_asr.grammar.formats.linking import link_builtin
+        from wfst_asr.grammar.languages import translated
+
+        bare = self.bare()
+        if bare is not self and (name := self._rules[bare._roots[0]].builtin):
+            return type(self)(*link_builtin(name, tag, alone=True), self._reference_date)
+        rules = translated(self._rules, self._roots, tag)
+        return type(self)(rules, self._roots, self._reference_date)
+
+    @cached_property
+    def ready_made_in(self) -> str | None:
+        """The language of the ready-made rules that are active, if there are any."""
+        active = (self._rules[name] for name in self._reached)
+        return next((rule.language for rule in active if rule.builtin), None)
+
+    def needs(self, words: Iterable[str]) -> list[str]:
+        """Those of the words that are more than a ready-made rule's rarer ways to say a thing."""
+        from wfst_asr.grammar.languages import needed_words
+
+        needed = set(map(fold, needed_words(self._rules, self._roots)))
+        return [word for word in words if word in needed]
+
     @property
     def abbreviations(self) -> frozenset[str]:
         """The words, in lower case, that stand out in capitals, such as TV."""
@@ -305,7 +333,12 @@ class Grammar:
         # A full stop can make a word look like another of the grammar's, such as "no."
         if (plain := typed_words(without_punctuation(text), known)) != words:
             yield plain
-        yield self._matcher.choose(written.readings(text, known))
+        if primary(language := self.ready_made_in or "en") == "en":
+            yield self._matcher.choose(written.readings(text, known))
+        else:
+            from wfst_asr.grammar import languages
+
+            yield self._matcher.choose(languages.readings(visible(text), known, language))
 
     def _match(self, words: Iterable[str]) -> Match | None:
         steps = self._matcher.match(words)

@@ -7,8 +7,9 @@ from typing import Any
 
 from wfst_asr.errors import GrammarError
 from wfst_asr.grammar import tree
-from wfst_asr.grammar.formats.linking import link_source, with_references
+from wfst_asr.grammar.formats.linking import link_source
 from wfst_asr.grammar.generate import Place, Walker
+from wfst_asr.grammar.languages import in_place_of
 from wfst_asr.grammar.tree import Rule
 from wfst_asr.number_words import WHOLE, in_words
 
@@ -29,18 +30,10 @@ def with_dtmf_forms(rules: Mapping[str, Rule]) -> dict[str, Rule]:
 
 def _dtmf_form(name: str, builtin: str) -> dict[str, Rule]:
     try:
-        rules, (root,) = link_source(f"builtin:dtmf/{builtin}", (), (), (), None)
+        linked = link_source(f"builtin:dtmf/{builtin}", (), (), (), None)
     except GrammarError:  # Letters and negative numbers have no keys.
         return {name: Rule(tree.VOID)}
-    names = {each: f"{name} {each}" for each in rules} | {root: name}
-
-    def renamed(reference: tree.Reference) -> tree.Reference:
-        return replace(reference, name=names[reference.name])
-
-    return {
-        names[each]: replace(rule, body=with_references(rule.body, renamed), dtmf=False)
-        for each, rule in rules.items()
-    }
+    return {each: replace(rule, dtmf=False) for each, rule in in_place_of(name, linked).items()}
 
 
 def readings(keys: str, walker: Walker) -> Iterator[list[str]]:

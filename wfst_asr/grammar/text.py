@@ -8,8 +8,10 @@ from wfst_asr.words import (
     EPSILON_SYMBOL,
     JOINERS,
     OPEN_SPEECH,
+    PUNCTUATION,
     fold,
     is_decoration,
+    known_part,
     respelled,
     visible,
 )
@@ -17,14 +19,13 @@ from wfst_asr.words import (
 KEYS = frozenset("0123456789*#abcd")
 KEY_NAMES = {"star": "*", "pound": "#"}
 
-_PUNCTUATION = '.,:;!?"()[]…“”„«»¿¡。、\u2013\u2014\uff0c\uff01\uff1f'
 _BREAK = re.compile(
     rf"""\s+
     | (?<!\.[^\W\d]) \. (?!\w)      # a full stop, but not those of 3.5 or p.m.
     | (?<!\d) , | , (?!\d)          # not that of 1,000
     | (?<!\w) : | : (?!\w)          # not those of 7:30 or of Swedish "EU:s"
     | (?<=\d) : (?!\d) | (?<!\d) : (?=\d)
-    | [{re.escape(_PUNCTUATION.lstrip(".,:"))}]""",
+    | [{re.escape(PUNCTUATION.lstrip(".,:"))}]""",
     re.VERBOSE,
 )
 # Alone, these only separate words.
@@ -35,7 +36,7 @@ _JOINT = re.compile(r"[-.:](?!\d)|(?<=[^\W\d])-")
 
 def bare(word: str) -> str:
     """The word without the sentence punctuation at its ends."""
-    return word.strip(_PUNCTUATION) if not word[-1].isdigit() else word
+    return word.strip(PUNCTUATION) if not word[-1].isdigit() else word
 
 
 def without_punctuation(phrase: str) -> str:
@@ -46,12 +47,6 @@ def without_punctuation(phrase: str) -> str:
     if not (phrase.isascii() and phrase.isprintable()):
         phrase = "".join(" " if is_decoration(c) and c not in JOINERS else c for c in phrase)
     return " ".join(word for word in _BREAK.split(phrase) if word.strip(_SEPARATORS))
-
-
-def known_part(token: str, known: Container[str]) -> str | None:
-    """The known word with a closing colon that a token is, between any other punctuation."""
-    word = token.strip(_PUNCTUATION.replace(":", "")) if ":" in token else ""
-    return word if word.endswith(":") and word[:-1].strip(":") and word in known else None
 
 
 def spoken_form(text: str) -> str:

@@ -138,7 +138,8 @@ class Semantics:
 class Rule:
     """Without `semantics`, tags fill slots. `own` rules are those of the user's first file.
 
-    The public rule of a spoken ready-made grammar has its name, such as "pin:4", in `builtin`.
+    The public rule of a spoken ready-made grammar has its name, such as "pin:4", in `builtin`, and
+    its `language`.
     A rule that was filled `is_list`: it may be filled again, so a large graph keeps it apart.
     """
 
@@ -151,6 +152,7 @@ class Rule:
     own: bool = False
     builtin: str | None = None
     is_list: bool = False
+    language: str = "en"
 
 
 def walk(body: Expansion) -> Iterator[Expansion]:

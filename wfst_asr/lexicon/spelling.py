@@ -4,17 +4,17 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import NamedTuple
 
+from wfst_asr.language_tags import primary
 from wfst_asr.lexicon.context import VULGAR_FRACTIONS, Use
-from wfst_asr.lexicon.entries import MAX_WORD_LENGTH, is_letter, without_accents
+from wfst_asr.lexicon.entries import MAX_WORD_LENGTH, without_accents
 from wfst_asr.lexicon.expressions import NEVER, Either, Expression, Written, plural, unusual
 from wfst_asr.lexicon.measures import AMBIGUOUS_UNITS, CURRENCIES, MAGNITUDES, UNITS, read_price
 from wfst_asr.lexicon.numbers import NUMBER, read_number, read_roman, roman_value
-from wfst_asr.words import is_decoration
+from wfst_asr.lexicon.worldwide import SILENT, Reader
+from wfst_asr.words import JOINERS, is_decoration
 
-_SILENT = "-_.,:;!?/\\|~'\"()[]{}\u2010\u2011\u2013\u2014\u201c\u201d"
 _SYMBOLS: dict[str, Expression] = {
     "&": "and",
     "+": "plus",
@@ -28,10 +28,18 @@ _SYMBOLS: dict[str, Expression] = {
     "/": Either("", "slash"),
     "\u00d7": Either("by", "times"),
     "÷": "divided by",
+    "‰": "per mille",
+    "≤": Either("at most", "up to", "less than or equal to"),
+    "≥": Either("at least", "greater than or equal to"),
+    **dict.fromkeys("~≈", Either("", "about")),
+    "\u2032": Either("feet", "foot", "minutes"),
+    "\u2033": Either("inches", "inch", "", "seconds"),
     " ": Either("and", ""),  # Between a whole number and its fraction.
     **{sign: currency.unit for sign, currency in CURRENCIES.items()},
     "°": UNITS["°"],
 }
+# Only before a number: around a word they mark a tag, which nobody says.
+_COMPARISONS = {"<": Either("less than", "under"), ">": Either("more than", "greater than", "over")}
 _SIGN = f"[{''.join(CURRENCIES)}]"
 _UNIT = "|".join(map(re.escape, sorted(UNITS, key=len, reverse=True)))
 _PIECE = re.compile(
@@ -41,7 +49,8 @@ _PIECE = re.compile(
     r"|(?P<letters>[a-z]+(?:'[a-z]+)*)|(?P<other>.)"
 )
 # Those that `without_accents` would leave, or run into a neighbour, as 1½ into 11/2.
-_SIGNS = str.maketrans({"\u2212": "-", "\u2044": "/", "\u2010": "-", "\u2011": "-", "№": "#"})
+_SIGNS = str.maketrans({"\u2044": "/", "\u2010": "-", "\u2011": "-", "№": "#"})
+_UNJOINED = str.maketrans(dict.fromkeys(JOINERS))
 _MIXED_NUMBER = re.compile(f"(?<=[0-9])(?:-?(?=[{VULGAR_FRACTIONS}])|-(?=[1-9]/[0-9]+(?![0-9/])))")
 _SAYABLE = re.compile(
     r"(?:[^aeiouy]|[bcfgps]l|[bcdfgpt]r|[cpstw]h|s[ckmnptw]|s[cpt]r|tw)?"
@@ -61,14 +70,18 @@ class Spelling(NamedTuple):
 class Speller:
     """`abbreviations` were written in capitals, and `uses` come from the words' neighbours.
 
-    Numbers, symbols and endings are read only in English.
+    `language` is a tag, or None if it is unknown.
     """
 
     knows: Callable[[str], bool]
     abbreviations: Collection[str]
     uses: Mapping[str, Collection[Use | str]]
-    english: bool
+    language: str | None
     _unknown: list[str] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        is_english = primary(self.language) == "en"
+        self._other = None if is_english else Reader(self.language, self.knows, self._write)
 
     def is_plain(self, word: str) -> bool:
         """Whether the lexicon's entry is all that there is to a folded token."""
@@ -88,23 +101,23 @@ class Speller:
     def _readings(self, word: str) -> Expression:
         capitals = word in self.abbreviations
         if self.knows(word):
-            names = letter_names(word) if capitals and word.isalpha() else NEVER
+            spell = self._other.letters if self._other else letter_names
+            names = spell(word) if capitals and word.isalpha() else NEVER
             return self._in_context(word, Either(self._write(word), names))
         if len(word) > MAX_WORD_LENGTH:
             return NEVER
+        word = word.translate(_UNJOINED)
         word = "".join("_" if is_decoration(letter) else letter for letter in word).strip("_")
-        if self.english:
-            return self._in_context(word, self._english(_normalized(word), capitals))
-        if not all(is_letter(letter) or letter in _SILENT for letter in word):
-            return NEVER
-        runs = groupby(word, lambda letter: is_letter(letter) or letter == "'")
-        parts = ["".join(run) for spoken, run in runs if spoken]
-        return tuple(Either(self._write(p), letter_names(p) if capitals else NEVER) for p in parts)
+        if self._other:
+            return self._in_context(word, self._other.token(word, capitals))
+        return self._in_context(word, self._english(_normalized(word), capitals))
 
     def _in_context(self, word: str, alone: Expression) -> Expression:
-        if not self.english:
-            return alone
         ways, uses = [alone], self.uses.get(word, ())
+        if self._other:
+            is_unit = Use.UNIT in uses or (word in UNITS and word not in AMBIGUOUS_UNITS)
+            roman = unusual(self._other.roman(word)) if Use.ROMAN in uses else NEVER
+            return Either(alone, roman, self._other.unit(word) if is_unit else NEVER)
         if Use.ROMAN in uses:
             ways.append(unusual(read_roman(word)))
         if Use.UNIT in uses or (word in UNITS and word not in AMBIGUOUS_UNITS):
@@ -127,6 +140,8 @@ class Speller:
             return self._write(word)
         if word in UNITS and not word.isalnum():
             return UNITS[word]
+        if word in UNITS and word[-1].isdigit():  # As km² is.
+            return Either((letter_names(word[:-1]), read_number(word[-1])), UNITS[word])
         if re.search(r"(?<!'s)(?<=[a-z0-9.])'s$", word):
             stem = word[:-2]
             stems = self._english(stem, capitals or stem in self.abbreviations)
@@ -164,9 +179,11 @@ class Speller:
             return self._run(run, capitals or in_code or run in self.abbreviations)
         if piece[0] == "-" and not before and re.match(rf"{_SIGN}?\.?[0-9]", word[end:]):
             return Either("minus", "negative")
+        if piece[0] in _COMPARISONS and not before and re.fullmatch("-?[0-9][^<>]*", word[end:]):
+            return _COMPARISONS[piece[0]]
         if piece[0] == "." and re.match("[a-z]{2}", word[end:]):
             return Either("dot", "")
-        return _SYMBOLS.get(piece[0], "" if piece[0] in _SILENT else NEVER)
+        return _SYMBOLS.get(piece[0], "" if piece[0] in SILENT else NEVER)
 
     def _run(self, letters: str, capitals: bool) -> Expression:
         is_known = self.knows(letters)
@@ -193,6 +210,7 @@ def letter_names(word: str) -> Expression:
 def _normalized(word: str) -> str:
     """In plain letters, digits and signs."""
     word = without_accents(_MIXED_NUMBER.sub(" ", word.translate(_SIGNS))).translate(_SIGNS)
+    word = word.replace("\u2032\u2032", "\u2033")
     return "".join(str(unicodedata.decimal(letter, letter)) for letter in word)
 
 

@@ -10,7 +10,7 @@ from wfst_asr.errors import UnknownWordsError
 from wfst_asr.lexicon.automaton import Pronunciations, converted
 from wfst_asr.lexicon.entries import Pronunciation, Variants, is_letter, without_accents
 from wfst_asr.lexicon.lexicon import Lexicon, distinct
-from wfst_asr.lexicon.vocabulary import Vocabulary, pronounce
+from wfst_asr.lexicon.vocabulary import Vocabulary, pronounce, spell
 from wfst_asr.words import fold
 
 JOINT = "+"  # Between the parts of a unit's name.
@@ -72,7 +72,8 @@ class Units:
         guessed = {}
         said: dict[str, Pronunciations]
         if self.kind in ("words", "graphemes"):
-            said = {word: self._by_spelling(word) for word in words}
+            write, language = self._by_spelling, lexicon.language
+            said = spell(words, write, language, abbreviations=abbreviations, phrases=phrases)
         else:
             found = pronounce(
                 words,
@@ -121,12 +122,17 @@ class Units:
         return best[-1]
 
     def _by_spelling(self, word: str) -> tuple[Pronunciation, ...]:
-        units = (fold(word),) if self.kind == "words" else tuple(self._letters(word))
+        units = (self._words.get(word, ""),) if self.kind == "words" else (*self._letters(word),)
         return (Pronunciation(units),) if units and self._set.issuperset(units) else ()
 
     def _letters(self, word: str) -> Iterator[str]:
         for letter in letters(word):
             yield from letter if letter in self._set else without_accents(letter)
+
+    @cached_property
+    def _words(self) -> dict[str, str]:
+        """An earlier release may have folded the names otherwise."""
+        return {fold(name): name for name in self.names[1:]}
 
     @cached_property
     def _set(self) -> frozenset[str]:

@@ -1,8 +1,9 @@
 """Pronunciations for the words of one grammar or language model."""
 
-from collections.abc import Collection, Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 from wfst_asr.errors import LexiconError, UnknownWordsError
@@ -47,7 +48,7 @@ def pronounce(
     """
     voice = _Voice(lexicon, PhoneSet(phones))
     lookup, capitals = voice.lookup, {fold(word) for word in abbreviations}
-    speller = Speller(lookup.knows, capitals, uses_in(phrases), voice.is_english)
+    speller = Speller(lookup.knows, capitals, uses_in(phrases), voice.language)
     folded = {word: fold(word) for word in words}
     spelled = {word: speller.spell(f) for word, f in folded.items() if not speller.is_plain(f)}
     lookup.check()
@@ -74,13 +75,52 @@ def pronounce(
     for word in unknown:
         lookup.require(fold(word))
     lookup.check()
+    if unknown and not lexicon:
+        raise UnknownWordsError(
+            "this model has no dictionary, and the English one does not suit it; give the one that "
+            "came with it, with --lexicon (in Python, lexicon=)",
+            unknown,
+        )
     if unknown:
+        if voice.language is None:
+            reason += ", and the model's language is unknown: say it with --language"
         raise UnknownWordsError(
             f"no pronunciation for {', '.join(map(repr, unknown))} ({reason}); correct the "
             "spelling, or add each to your lexicon with its phones, as in: word W ER D",
             unknown,
         )
     return Vocabulary(pronunciations, guessed)
+
+
+def spell(
+    words: Iterable[str],
+    write: Callable[[str], Variants],
+    language: str | None,
+    *,
+    abbreviations: Collection[str] = frozenset(),
+    phrases: Iterable[str] = (),
+) -> dict[str, Pronunciations]:
+    """For a model that needs no dictionary. `write` gives a folded word in its units, or nothing.
+
+    What that cannot write, such as a numeral, is spelled out first, and may be left with nothing.
+    """
+    write = cache(write)
+
+    def say(word: str | Written) -> Variants:
+        text = word if isinstance(word, str) else word.word
+        stem = _stem(text).rstrip(".")
+        if not text.endswith(S_ENDING):
+            return write(stem)
+        return write(re.sub("(?<=[^aeiou])y$", "ie", re.sub("([sx]|[cs]h)$", r"\1e", stem)) + "s")
+
+    capitals = {fold(word) for word in abbreviations}
+    speller = Speller(lambda word: bool(write(word)), capitals, uses_in(phrases), language)
+    builder = Builder(say)
+    return {
+        word: write(f) if speller.is_plain(f) else builder.build(speller.spell(f).readings)
+        for word in words
+        for f in [fold(word)]
+    }
 
 
 def _stem(word: str) -> str:
@@ -105,7 +145,7 @@ class _Voice:
         self._english_phones = phones.is_english() and primary(lexicon.language) in ("en", None)
         # Under another language's lexicon, an English entry that happens to fit would be wrong.
         self.lookup = Lookup(lexicon if self._english_phones else self._own or lexicon, phones)
-        self.is_english = self._english_phones or primary(self._own.language) == "en"
+        self.language = "en" if self._english_phones else self.lookup.lexicon.language
         self._guesses: dict[str, Variants] = {}
 
     def guess(self, words: Sequence[str]) -> None:

@@ -76,7 +76,10 @@ def check_grammar(
         return Report(
             unreachable=grammar.unreachable_rules, tag_errors=tag_errors, same_words=same_words
         )
-    vocabulary, unpronounceable = _vocabulary(grammar, lexicon, model)
+    model = Model.load(model)
+    known = model.lexicon.overlay(lexicon)
+    grammar = grammar.in_language(known.language) if known.language else grammar
+    vocabulary, unpronounceable = _vocabulary(grammar, known, model)
     sounds, sounds_complete = _sounds(vocabulary)
     same, same_complete = _differing(grammar, Homophones(grammar.walker, sounds).same())
     near, near_complete = _differing(grammar, Homophones(grammar.walker, sounds).near())
@@ -93,12 +96,8 @@ def check_grammar(
 
 
 def _vocabulary(
-    grammar: Grammar,
-    lexicon: Lexicon | Mapping[str, Any] | StrPath | None,
-    model: ModelSource,
+    grammar: Grammar, known: Lexicon, model: Model
 ) -> tuple[Vocabulary, tuple[str, ...]]:
-    model = Model.load(model)
-    known = model.lexicon.overlay(lexicon)
     words = sorted(set(grammar.acceptor().words[1:]) - set(OPEN_SPEECH))
     pronounce = partial(
         model.pronounce, abbreviations=grammar.abbreviations, phrases=[*grammar.texts()]

@@ -14,7 +14,7 @@ from wfst_asr.errors import LexiconError, UnknownWordsError, UsageError
 from wfst_asr.fst import Fst, WordAcceptor
 from wfst_asr.grammar import Grammar
 from wfst_asr.graph import GraphCosts, Stage, compile_graph
-from wfst_asr.lexicon import Lexicon, Pronunciations
+from wfst_asr.lexicon import Lexicon, Pronunciations, Vocabulary
 from wfst_asr.recognition.confidence import word_loop
 from wfst_asr.recognition.graph_cache import Compiled, cached
 from wfst_asr.recognition.language import Language, unigram_costs
@@ -50,21 +50,7 @@ def compile_grammar(
     strict: bool,
     stages: list[Stage] | None,
 ) -> Language:
-    acceptor = grammar.acceptor()
-    try:
-        vocabulary = model.pronounce(
-            [word for word in acceptor.words[1:] if word not in OPEN_SPEECH],
-            lexicon,
-            abbreviations=grammar.abbreviations,
-            phrases=grammar.texts(),
-            strict=strict,
-        )
-    except LexiconError:
-        # A small model may have the phones of an answer, and not those of "thank you".
-        if (bare := grammar.bare()) is grammar:
-            raise
-        log.info("this model cannot say the words around an answer, so they are left out")
-        return compile_grammar(bare, model, lexicon, costs, strict, stages)
+    grammar, acceptor, vocabulary, left_out = _sayable(grammar, model, lexicon, strict)
     pronunciations = vocabulary.pronunciations
     graph = compile_graph(acceptor, pronunciations, model.topology, costs, stages, limit_costs=True)
     loop = None
@@ -73,7 +59,37 @@ def compile_grammar(
         free = _word_loop(acceptor.words, np.where(is_in, 0.0, np.inf))
         compiled = compile_graph(free, pronunciations, model.topology, word_loop.COSTS)
         loop = word_loop.WordLoop(compiled, model.topology)
-    return Language(grammar, graph, vocabulary.guessed, word_loop=loop)
+    return Language(grammar, graph, vocabulary.guessed, left_out, word_loop=loop)
+
+
+def _sayable(
+    grammar: Grammar, model: Model, lexicon: Lexicon, strict: bool
+) -> tuple[Grammar, WordAcceptor, Vocabulary, tuple[str, ...]]:
+    """In the model's language, and without what a ready-made grammar can spare if need be."""
+    grammar = grammar.in_language(lexicon.language or grammar.ready_made_in or "en")
+    # Guesses from a lexicon of who knows what language would not make its words English.
+    strict = strict or bool(grammar.ready_made_in and not lexicon.language)
+    acceptor = grammar.acceptor()
+    words = [word for word in acceptor.words[1:] if word not in OPEN_SPEECH]
+
+    def pronounce(words: list[str]) -> Vocabulary:
+        abbreviations, phrases = grammar.abbreviations, grammar.texts()
+        return model.pronounce(
+            words, lexicon, abbreviations=abbreviations, phrases=phrases, strict=strict
+        )
+
+    try:
+        return grammar, acceptor, pronounce(words), ()
+    except LexiconError as error:
+        # A small model may have the phones of an answer, and not those of "thank you".
+        if (bare := grammar.bare()) is not grammar:
+            log.info("this model cannot say the words around an answer, so they are left out")
+            return _sayable(bare, model, lexicon, strict)
+        if not (grammar.ready_made_in and isinstance(error, UnknownWordsError)):
+            raise
+        spared = set(error.words).difference(grammar.needs(error.words))
+    vocabulary = pronounce([word for word in words if word not in spared])
+    return grammar, acceptor, vocabulary, tuple(sorted(spared))
 
 
 def compile_language_model(
@@ -84,6 +100,10 @@ def compile_language_model(
     on_the_fly: bool | None,
     stages: list[Stage] | None,
 ) -> Language:
+    if lexicon.language and lm.classes:
+        grammars = {name: each for name, each in lm.classes.items() if isinstance(each, Grammar)}
+        changed = {name: each.in_language(lexicon.language) for name, each in grammars.items()}
+        lm = lm.with_classes(changed) if changed != grammars else lm
     if on_the_fly is None:
         on_the_fly = lm.order > 1 and not lm.classes and sum(lm.counts) > _MAX_STATIC_NGRAMS
     if on_the_fly and lm.classes:

@@ -15,6 +15,8 @@ from wfst_asr.grammar.formats import counting, jsgf, ranges
 from wfst_asr.grammar.formats.counting import Lengths
 from wfst_asr.grammar.formats.document import Document
 from wfst_asr.grammar.tree import ALONE
+from wfst_asr.language_tags import primary
+from wfst_asr.numerals import has_numerals
 
 MAX_LENGTH = 100
 
@@ -26,6 +28,7 @@ _BUILT_FROM = {
     "phone": ("pin",),
     "dtmf/datetime": ("dtmf/date", "dtmf/time"),
 }
+_WITH_WORDS = ("de", "es", "fr")  # Each has a file in grammars/languages.
 _CURRENCIES = ("usd", "eur", "gbp")
 _URI = re.compile(r"builtin:(?:(grammar|voice|speech|dtmf)/)?([^?]*)\??(.*)", re.DOTALL)
 _VOICEXML_NAMES = {"boolean": "yesno", "currency": "money", "number": "decimal"}
@@ -42,7 +45,7 @@ def is_builtin(name: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def read(name: str, alone: bool = False) -> Document:
+def read(name: str, alone: bool = False, language: str = "en") -> Document:
     """The root of a spoken grammar that is used `alone` also takes the words around an answer."""
     name = "".join(name.lower().split())
     if name.startswith("builtin:"):
@@ -51,15 +54,42 @@ def read(name: str, alone: bool = False) -> Document:
     whole = _read_file(stem)
     if colon and stem not in _PARAMETERS:
         raise GrammarError(f"the built-in grammar {stem} takes nothing after its name")
-    bases = ("dtmf/digits" if whole.dtmf else "parts/carriers", *_BUILT_FROM.get(stem, ()))
+    given = argument if colon else None
+    if primary(language) == "en":
+        bases = ("dtmf/digits" if whole.dtmf else "parts/carriers", *_BUILT_FROM.get(stem, ()))
+        made = _PARAMETERS[stem](stem, given) if stem in _PARAMETERS else ""
+    else:
+        bases, made = _in_language(stem, given, language)
+        whole = _read_file(f"languages/{stem}")
     rules = [each for base in bases for each in _read_file(base).definitions if not each.public]
     rules += whole.definitions
-    if stem in _PARAMETERS:
-        rules += jsgf.read(_PARAMETERS[stem](stem, argument if colon else None)).definitions
+    rules += jsgf.read(made).definitions
     definitions = tuple({each.name: each for each in rules}.values())
     if whole.dtmf:
         return replace(whole, definitions=definitions, root=None)
     return replace(whole, definitions=definitions, root=ALONE if alone else None, builtin=name)
+
+
+def _in_language(stem: str, argument: str | None, language: str) -> tuple[tuple[str, ...], str]:
+    """The files that a grammar builds on there, and the rules that are made for it."""
+    from wfst_asr.grammar.formats import cldr_numbers
+
+    own = [f"languages/{code}" for code in _WITH_WORDS if code == primary(language)]
+    known = ["digits", "number", "pin"] * has_numerals(language) + ["yesno"] * len(own)
+    if stem not in known:
+        raise GrammarError(
+            f"there is no built-in grammar {stem} in the language {language}, which has "
+            f"{', '.join(known) or 'none'}; write your own, or correct the model's language"
+        )
+    made = ""
+    if stem == "number":
+        bounds = (
+            (0, cldr_numbers.largest(language)) if argument is None else _bounds(stem, argument)
+        )
+        made = cldr_numbers.rules(*bounds, language)
+    elif stem != "yesno":
+        made = cldr_numbers.digits(_lengths(stem, argument), language)
+    return ("languages/base", *own), made
 
 
 @cache
@@ -120,9 +150,8 @@ def _counted(stem: str, argument: str | None) -> str:
     return counting.phone_digits(lengths) if stem == "phone" else counting.digits(lengths)
 
 
-def _range(stem: str, argument: str | None) -> str:
-    is_ordinal = stem.endswith("ordinal")
-    lowest = 1 if is_ordinal else -ranges.LARGEST
+def _bounds(stem: str, argument: str | None) -> tuple[int, int]:
+    lowest = 1 if stem.endswith("ordinal") else -ranges.LARGEST
     bounds = f"{max(lowest, 0)}-{ranges.LARGEST}" if argument is None else argument
     found = re.fullmatch(r"(-?\d{1,20})-(-?\d{1,20})", re.sub("[,_]", "", bounds))
     if not found or not lowest <= int(found[1]) <= int(found[2]) <= ranges.LARGEST:
@@ -130,9 +159,13 @@ def _range(stem: str, argument: str | None) -> str:
             f"{stem}:{argument} gives no range; write the least number and then the greatest, as "
             f"in {stem}:1-100, from {lowest:,} to {ranges.LARGEST:,}"
         )
-    least, most = int(found[1]), int(found[2])
+    return int(found[1]), int(found[2])
+
+
+def _range(stem: str, argument: str | None) -> str:
+    least, most = _bounds(stem, argument)
     if not stem.startswith("dtmf/"):
-        return ranges.rules(least, most, ordinal=is_ordinal)
+        return ranges.rules(least, most, ordinal=stem == "ordinal")
     if most < 0:
         raise GrammarError(f"{stem}:{argument} holds only negative numbers, and no key is a minus")
     return ranges.key_rules(max(least, 0), most)

@@ -48,6 +48,14 @@ def link_source(
     return _Linker(allowed, lists).link(main, active)
 
 
+def link_builtin(name: str, language: str, alone: bool = False) -> Linked:
+    """A spoken ready-made grammar in a language."""
+    rules, roots = _Linker(Folders(()), ()).link(
+        _Module(builtin.read(name, alone, language), name), ()
+    )
+    return rules | {n: replace(r, language=language) for n, r in rules.items() if r.builtin}, roots
+
+
 def link_text(
     text: str, active: Sequence[str], lists: Collection[str], folders: Sequence[Path]
 ) -> Linked:

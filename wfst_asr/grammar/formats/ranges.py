@@ -39,13 +39,13 @@ def _keys(least: str, most: str) -> str:
         return " ".join(["<key>"] * len(least)) or "<NULL>"
     scale = 10 ** (len(least) - 1)
     ways = []
-    for first, final, low, high in _by_quotient(int(least), int(most), scale):
+    for first, final, low, high in by_quotient(int(least), int(most), scale):
         heads = " | ".join(f"<{key}>" for key in range(first, final + 1))
         ways.append(f"({heads}) {_keys(str(scale + low)[1:], str(scale + high)[1:])}")
     return f"({' | '.join(ways)})"
 
 
-def _by_quotient(least: int, most: int, scale: int) -> list[tuple[int, int, int, int]]:
+def by_quotient(least: int, most: int, scale: int) -> list[tuple[int, int, int, int]]:
     """The range as at most three blocks: the bounds of a quotient, then of a remainder."""
     (first, low), (last, high) = divmod(least, scale), divmod(most, scale)
     if first == last:
@@ -80,7 +80,7 @@ class _Writer:
     def idioms(self, least: int, most: int) -> list[str]:
         ways = [rule for rule, n in (("<none>", 0), ("<dozen>", 12)) if least <= n <= most]
         if least <= 999 and most > 100:
-            for first, final, low, high in _by_quotient(max(least, 100), min(most, 999), 100):
+            for first, final, low, high in by_quotient(max(least, 100), min(most, 999), 100):
                 hundreds = f"{self.between(first, final, False)} <unsaid_hundred>"
                 if high >= 10:
                     ways.append(f"{hundreds} {self.between(max(low, 10), high, False)}")
@@ -102,7 +102,7 @@ class _Writer:
     def below_hundred(self, least: int, most: int, last: bool) -> list[str]:
         ways = [self.word(n, last) for n in range(least, most + 1) if n < 20 or n % 10 == 0]
         if most > 20:
-            for first, final, low, high in _by_quotient(max(least, 20), most, 10):
+            for first, final, low, high in by_quotient(max(least, 20), most, 10):
                 tens = " | ".join(self.word(10 * n, False) for n in range(first, final + 1))
                 if high:
                     ways.append(f"({tens}) {self.between(max(low, 1), high, last)}")
@@ -110,7 +110,7 @@ class _Writer:
 
     def scaled(self, least: int, most: int, scale: int, last: bool) -> list[str]:
         ways = []
-        for first, final, low, high in _by_quotient(least, most, scale):
+        for first, final, low, high in by_quotient(least, most, scale):
             count = self.between(first, final, False)
             if first == 1:
                 count = f"({count} | a {{add=1}})"

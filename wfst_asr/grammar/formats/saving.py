@@ -51,6 +51,8 @@ def _write_rule(rule: Rule, numbers: Mapping[tree.Semantics, int]) -> dict[str, 
         data["dtmf"] = True
     if rule.builtin:
         data["builtin"] = rule.builtin
+    if rule.language != "en":
+        data["language"] = rule.language
     return data
 
 
@@ -118,6 +120,7 @@ def _read_rule(data: Any, names: Container[str], known: list[tree.Semantics]) ->
                     semantics=None if number is None else known[number],
                     dtmf=data.get("dtmf") is True,
                     builtin=builtin if type(builtin := data.get("builtin")) is str else None,
+                    language=str(data.get("language", "en")),
                 )
     raise _damaged("rule")
 

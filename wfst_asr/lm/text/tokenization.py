@@ -6,9 +6,8 @@ from collections.abc import Container
 from functools import cache
 
 from wfst_asr.fst import EPSILON_SYMBOL
-from wfst_asr.grammar.text import known_part
 from wfst_asr.lm.words import END, START, UNKNOWN
-from wfst_asr.words import JOINERS, fold, known_spelling, respelled
+from wfst_asr.words import JOINERS, fold, known_part, known_spelling, respelled
 
 # Their full stop does not end a sentence.
 _TITLES = frozenset(

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Container
 
-from wfst_asr.grammar.text import known_part, without_punctuation
-from wfst_asr.words import fold, respelled
+from wfst_asr.grammar.text import without_punctuation
+from wfst_asr.words import fold, known_part, respelled
 
 # <s>, <sil>, [noise], ++breath++, Kaldi's !sil, and the number of a variant, as in a(2).
 _MARKS = re.compile(
