@@ -21,6 +21,7 @@ from wfst_asr.cli.score import score
 from wfst_asr.cli.sentences import sentences
 from wfst_asr.cli.spot import spot
 from wfst_asr.cli.train import train
+from wfst_asr.cli.tune import tune
 from wfst_asr.errors import Error
 
 app = Commands(
@@ -33,6 +34,7 @@ app = Commands(
         sentences,
         check,
         compile_,
+        tune,
         train,
         draw,
         align,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import asdict, replace
 from datetime import date
 from functools import partial
@@ -306,7 +307,9 @@ class Recognizer:
         self, audio: AudioSource | Audio, sample_rate: float | None, layout: Layout = PLAIN
     ) -> Decoded:
         audio = _read(audio, sample_rate, layout)
-        scored = ScoredAudio.of(self.model.acoustic, audio, self._language.task)
+        return self._search(ScoredAudio.of(self.model.acoustic, audio, self._language.task))
+
+    def _search(self, scored: ScoredAudio) -> Decoded:
         try:
             search = self._idle.pop()
         except IndexError:
@@ -320,6 +323,16 @@ class Recognizer:
 
     def __repr__(self) -> str:
         return f"<Recognizer of {self.language!r}: {self._language.graph.nodes.num_nodes} nodes>"
+
+
+def recognize_with_each(recognizers: Sequence[Recognizer], audio: Audio) -> list[Result]:
+    """For recognizers that differ only in costs and settings: the model scores the audio once."""
+    first = recognizers[0]
+    scored = ScoredAudio.of(first.model.acoustic, _read(audio, None), first._language.task)
+    return [
+        judge(each._search(copy(scored)), each.model, each._language, each.settings)
+        for each in recognizers
+    ]
 
 
 def _expect(name: str, value: Any, kinds: tuple[type, ...], description: str) -> None:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from wfst_asr.training.network.options import NetworkOptions
     from wfst_asr.training.network.trainer import train_network
     from wfst_asr.training.scoring import score
+    from wfst_asr.training.tuning import Tuning, tune
 
 __all__ = [
     "Corpus",
@@ -22,11 +23,13 @@ __all__ = [
     "Topology",
     "Training",
     "TrainingOptions",
+    "Tuning",
     "adapt",
     "score",
     "train",
     "train_network",
     "transcribe",
+    "tune",
 ]
 
 # Imported on first use, so that scoring a transcript does not wait for the trainer.
@@ -37,6 +40,7 @@ _MODULES = {
     "training.gmm.options": ("MapOptions", "TrainingOptions"),
     "training.network.options": ("NetworkOptions",),
     "training.network.trainer": ("train_network",),
+    "training.tuning": ("Tuning", "tune"),
     "training.scoring": ("score",),
     "training.gmm.trainer": ("Training", "adapt", "train"),
 }
