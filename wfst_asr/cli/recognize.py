@@ -5,17 +5,19 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from wfst_asr.cli import grammar_options, options
 from wfst_asr.cli.interrupts import ending_at_once
+from wfst_asr.cli.live_source import open_named
 from wfst_asr.cli.output import format_result
 from wfst_asr.errors import Error, UsageError
 
 if TYPE_CHECKING:
-    from wfst_asr.recognition import Result
+    from wfst_asr.frontend import Audio
 
 Item = TypeVar("Item")
 
@@ -61,22 +63,19 @@ def recognize(
     if end_silence is not None and not split:
         raise UsageError("--end-silence goes with --split")
     recognizer = options.make_recognizer(shared)
-    from wfst_asr.frontend import read_audio
+    from wfst_asr.recognition import Result
     from wfst_asr.recognition.batch import in_threads
-    from wfst_asr.storage import read_bytes
 
     def results_of(name: str) -> Iterable[Result]:
-        source: object = sys.stdin.buffer if name == "-" else name
-        if rate is not None:
-            source = sys.stdin.buffer.read() if name == "-" else read_bytes(name)
-        if not split:
-            return [recognizer.recognize(source, rate, **layout)]  # type: ignore[arg-type]
-        results = recognizer.utterances(source, rate, end_silence=end_silence, **layout)  # type: ignore[arg-type]
+        results = recognizer.utterances(
+            open_named(name, rate), rate, end_silence=end_silence, only_if_long=not split, **layout
+        )
+        # The parts of one long recording are printed as they come.
         return results if len(audio) == 1 else list(results)
 
     if adapt:
-        # A bad file is reported in its turn.
-        read = in_threads(partial(read_audio, **layout), audio, jobs)
+        # A bad file is reported in its turn, and a long one tells nothing more about its speaker.
+        read = in_threads(partial(_start_of, layout=layout), audio, jobs)
         recognizer = recognizer.adapted(found for found in read if not isinstance(found, Error))
     work = in_threads(results_of, audio, jobs)
     if scheduler:
@@ -87,14 +86,28 @@ def recognize(
     failed = False
     outcomes = _with_progress(work, len(audio))
     for outcome, name in zip(outcomes, audio, strict=True):
-        if isinstance(outcome, Error):
-            outcome.path = outcome.path or name
-            print(f"error: {outcome}", file=sys.stderr)
+        try:
+            if isinstance(outcome, Error):
+                raise outcome
+            results = iter(outcome)
+            # Without --split, a long dictation is divided too, and one without speech has no parts.
+            first = [] if split else list(islice(results, 2)) or [Result("no_speech")]
+            for result in chain(first, results):
+                line = format_result(result, as_json, name, len(audio) > 1, len(first) != 1)
+                print(line, flush=True)
+        except Error as error:
+            error.path = error.path or name
+            print(f"error: {error}", file=sys.stderr)
             failed = True
-        else:
-            for result in outcome:
-                print(format_result(result, as_json, name, len(audio) > 1, split), flush=True)
     sys.exit(2 if failed else 0)
+
+
+def _start_of(name: str, layout: dict[str, Any]) -> Audio:
+    from wfst_asr.frontend.audio import Audio, joined, open_audio
+    from wfst_asr.recognition.long_audio import LONGEST_UTTERANCE, read_ahead
+
+    with open_audio(name, **layout) as (blocks, rate):
+        return Audio(joined(read_ahead(blocks, LONGEST_UTTERANCE * rate)[0]), rate)
 
 
 def _with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:

@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from datetime import date
 from functools import partial
 from io import IOBase
+from itertools import chain
 from numbers import Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
@@ -16,15 +17,16 @@ import numpy as np
 
 from wfst_asr.acoustic import AcousticModel
 from wfst_asr.acoustic.protocol import Adaptable, Floats, States
-from wfst_asr.errors import Error, GrammarError, UsageError
+from wfst_asr.errors import Error, TooLongError, UsageError
 from wfst_asr.frontend import Audio, AudioSource, open_audio, read_audio
-from wfst_asr.frontend.audio import FULL_SCALE, checked_rate
+from wfst_asr.frontend.audio import FULL_SCALE, checked_rate, joined
 from wfst_asr.frontend.conditioning import condition
 from wfst_asr.frontend.layout import PLAIN, Encoding, Layout
 from wfst_asr.frontend.live import Blocks
 from wfst_asr.grammar import Grammar
 from wfst_asr.graph import GraphCosts, Stage
 from wfst_asr.lexicon import Lexicon
+from wfst_asr.recognition import long_audio
 from wfst_asr.recognition.compiling import (
     compile_grammar,
     compile_language_model,
@@ -170,7 +172,7 @@ class Recognizer:
                 return spoken_states(path, language.graph, acoustic.topology)
             return np.full(decoder.num_frames, -1)
 
-        audio = (_read(recording, sample_rate) for recording in _several(recordings))
+        audio = (read_audio(*_unpacked(each, sample_rate)) for each in _several(recordings))
         samples = (condition(each, acoustic.sample_rate).samples for each in audio)
         model = replace(self.model, acoustic=acoustic.adapted(samples, search))
         return type(self).__new__(type(self))._assemble(model, self._language, self.settings)
@@ -204,9 +206,26 @@ class Recognizer:
         With `phones`, each word also lists its phones and their times. Headerless bytes have an
         `encoding` ("pcm16", "ulaw" or "alaw") and interleaved `channels`. `channel` takes one
         channel of any audio, counted from 0, in place of their mix.
+
+        A grammar refuses more than ten minutes. Past five, a dictation is divided as by
+        `utterances`, and its parts are joined; that gives no phones.
         """
-        decoded = self._decode(audio, sample_rate, Layout(encoding, channel, channels))
-        return judge(decoded, self.model, self._language, self.settings, phones)
+        layout = Layout(encoding, channel, channels)
+        return long_audio.as_one(list(self._whole_or_divided(audio, sample_rate, layout, phones)))
+
+    def _whole_or_divided(
+        self, audio: AudioSource | Audio, sample_rate: float | None, layout: Layout, phones: bool
+    ) -> Iterator[Result]:
+        if isinstance(self.language, Grammar):
+            whole = _read(audio, sample_rate, layout)
+        else:
+            with open_audio(*_unpacked(audio, sample_rate), **asdict(layout)) as (blocks, rate):
+                first, is_long = long_audio.read_ahead(blocks, long_audio.LONGEST_UNDIVIDED * rate)
+                if is_long:
+                    yield from long_audio.divided(self.stream(rate), chain(first, blocks), rate)
+                    return
+                whole = Audio(joined(first), rate)
+        yield judge(self._decode(whole), self.model, self._language, self.settings, phones)
 
     def recognize_many(
         self,
@@ -231,24 +250,22 @@ class Recognizer:
         sample_rate: float | None = None,
         *,
         end_silence: float | None = None,
+        only_if_long: bool = False,
         encoding: Encoding = "pcm16",
         channel: int | None = None,
         channels: int = 1,
     ) -> Iterator[Result]:
-        """Divide a recording of any length at its pauses, and recognize each part."""
-        opened = open_audio(
-            audio, sample_rate, encoding=encoding, channel=channel, channels=channels
-        )
-        with opened as (blocks, rate):
-            stream, step = self.stream(rate, end_silence=end_silence), int(rate)
-            try:
-                for samples in blocks:
-                    for at in range(0, len(samples), step):  # An array comes as one block.
-                        yield from stream.feed(samples[at : at + step] / FULL_SCALE)
-                yield from stream.finish()
-            except GrammarError:
-                yield from stream.take_results()
-                raise
+        """Divide a recording of any length at its pauses, and recognize each part.
+
+        With `only_if_long`, this gives the result of `recognize`, or the parts that it would join.
+        """
+        layout = Layout(encoding, channel, channels)
+        if only_if_long:
+            yield from self._whole_or_divided(audio, sample_rate, layout, phones=False)
+        else:
+            with open_audio(audio, sample_rate, **asdict(layout)) as (blocks, rate):
+                stream = self.stream(rate, end_silence=end_silence)
+                yield from long_audio.divided(stream, blocks, rate)
 
     def stream(
         self,
@@ -295,18 +312,15 @@ class Recognizer:
 
     def lattice(self, audio: AudioSource, sample_rate: float | None = None) -> Lattice | None:
         """The sentences that come close to the best one, or None if there is none."""
-        found = self._decode(audio, sample_rate).found
+        found = self._decode(_read(audio, sample_rate)).found
         return Lattice.over(found.lattice, self._language.graph.words) if found else None
 
     def examine(self, audio: AudioSource, sample_rate: float | None = None) -> Hearing | None:
         """The evidence behind a result's confidence, for fitting a calibration of one's own."""
-        decoded = self._decode(audio, sample_rate)
+        decoded = self._decode(_read(audio, sample_rate))
         return hear(decoded, self.model, self._language)
 
-    def _decode(
-        self, audio: AudioSource | Audio, sample_rate: float | None, layout: Layout = PLAIN
-    ) -> Decoded:
-        audio = _read(audio, sample_rate, layout)
+    def _decode(self, audio: Audio) -> Decoded:
         return self._search(ScoredAudio.of(self.model.acoustic, audio, self._language.task))
 
     def _search(self, scored: ScoredAudio) -> Decoded:
@@ -341,9 +355,18 @@ def _expect(name: str, value: Any, kinds: tuple[type, ...], description: str) ->
 
 
 def _read(audio: AudioSource | Audio, sample_rate: float | None, layout: Layout = PLAIN) -> Audio:
+    """As one utterance."""
+    limit = long_audio.LONGEST_UTTERANCE
+    try:
+        return read_audio(*_unpacked(audio, sample_rate), max_seconds=limit, **asdict(layout))
+    except TooLongError as error:
+        raise long_audio.too_long(error) from None
+
+
+def _unpacked(audio: AudioSource | Audio, rate: float | None) -> tuple[AudioSource, float | None]:
     if isinstance(audio, Audio):  # Anyone can make one, so it is checked like any array.
-        sample_rate, audio = audio.sample_rate, np.divide(audio.samples, FULL_SCALE)
-    return read_audio(audio, sample_rate, **asdict(layout))
+        return np.divide(audio.samples, FULL_SCALE), audio.sample_rate
+    return audio, rate
 
 
 def _several(recordings: Iterable[AudioSource | Audio]) -> Iterable[AudioSource | Audio]:
