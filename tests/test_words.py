@@ -1,11 +1,12 @@
 import random
 import unicodedata
+from pathlib import Path
 
 import pytest
 
 from wfst_asr import Error, Grammar, LanguageModel, Lexicon, Model
 from wfst_asr.cli.lists import read_values
-from wfst_asr.training.corpus import transcript_words
+from wfst_asr.training.corpus import Corpus, Recording, transcript_words
 from wfst_asr.words import fold, spellings
 
 DOTLESS = "\u0131"
@@ -92,6 +93,8 @@ def test_a_colon_stays_where_the_lexicon_has_it(tmp_path):
     lexicon, text = Lexicon.load(tmp_path / "dict"), "Wa:, ka:he wa. Note: (kahe:)"
     words = ("wa:", "ka:he", "wa", "note", "kahe:")
     assert transcript_words(text, lexicon) == words
+    corpus = Corpus([Recording("a", Path(__file__).parents[1] / "examples/yes.wav", text)])
+    assert [recording.words for recording in corpus.spelled_as(lexicon)] == [words]
     trained = LanguageModel.train(sentences=[text], vocabulary=lexicon)
     assert trained.log10_prob(text) == trained.log10_prob(words)
     listed = Grammar.from_phrases(["Kahe:", "ka:he", "tomato"]).acceptor().words[1:]

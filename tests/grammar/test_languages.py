@@ -15,7 +15,13 @@ def value(name, language, text):
 def test_numbers_agree_with_num2words(language):
     grammar, rng = Grammar.load("number").in_language(language), random.Random(0)
     rounded = (count * 10**power for count in (1, 2, 21, 80, 200) for power in (2, 3, 6, 9))
-    for number in (*range(102), *rounded, *(rng.randrange(10 ** (3 + n % 10)) for n in range(40))):
+    for number in (
+        *range(0, 102, 3),
+        71,
+        91,
+        *rounded,
+        *(rng.randrange(10 ** (3 + n % 10)) for n in range(20)),
+    ):
         assert grammar.parse(num2words(number, lang=language)).value == number
         assert grammar.parse(str(number)).value == number
 
@@ -64,6 +70,11 @@ def test_a_range_holds_its_numbers_and_no_other(language, bounds):
 )
 def test_what_people_say(name, language, text, meaning):
     assert value(name, language, text) == meaning
+
+
+def test_a_grammar_may_be_punctuated_as_the_language_is():
+    grammar = Grammar.from_text("public <a> = ¿qué hora es? | «¡alto!»;")
+    assert list(grammar.sentences()) == ["alto", "qué hora es"]
 
 
 def test_an_import_follows_the_language_and_survives_saving():

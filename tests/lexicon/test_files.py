@@ -1,3 +1,4 @@
+import gzip
 import math
 import random
 import sys
@@ -34,6 +35,11 @@ def load(tmp_path):
 )
 def test_formats_agree(load, text):
     assert load(text) == Lexicon({"read": ["R IY D", "R EH D"], "c#": "S IY"})
+
+
+def test_a_compressed_file_is_read(tmp_path):
+    (tmp_path / "my.dict.gz").write_bytes(gzip.compress("\ufeffsí s i\r\n".encode()))
+    assert Lexicon.load(tmp_path / "my.dict.gz") == Lexicon({"sí": "s i"})
 
 
 def test_probabilities_become_costs(load):

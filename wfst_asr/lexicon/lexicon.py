@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import groupby
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from wfst_asr import storage
-from wfst_asr.errors import LexiconError
+from wfst_asr.errors import FileError, LexiconError
 from wfst_asr.language_tags import checked_tag, primary
 from wfst_asr.lexicon import formats
 from wfst_asr.lexicon.cmudict import IndexedDictionary, find_cmudict
@@ -45,8 +46,8 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
 
     @classmethod
     def load(cls, path: storage.StrPath) -> Lexicon:
-        """Read a file in CMU's format, or any of Kaldi's lexicon files."""
-        return cls._of([Source(formats.parse(storage.read_text(path), path), path)])
+        """Read a file in CMU's format, or any of Kaldi's lexicon files. It may be compressed."""
+        return cls._of([Source(formats.parse(_text_of(path), path), path)])
 
     @staticmethod
     @cache
@@ -131,6 +132,18 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
         lexicon = cls()
         lexicon._sources, lexicon._declared = tuple(sources), language
         return lexicon
+
+
+def _text_of(path: storage.StrPath) -> str:
+    if Path(path).suffix.lower() not in (".gz", ".bz2", ".xz"):
+        return storage.read_text(path)
+    from wfst_asr.lm.text.streams import Unpacker, line_blocks
+
+    with Unpacker(path).open() as stream:
+        try:
+            return b"".join(line_blocks(stream, path, 1 << 20)).decode()
+        except UnicodeDecodeError as error:
+            raise FileError(storage.NOT_UTF8, path) from error
 
 
 def distinct(variants: Iterable[Pronunciation]) -> tuple[Pronunciation, ...]:

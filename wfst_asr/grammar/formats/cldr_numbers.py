@@ -18,7 +18,7 @@ _COUNTS = (3, 7, 25, 345)
 _MORE_COUNTS = (2, 5, 11, 21, 100)  # After which a scale's word may be another.
 _IN_HUNDREDS = range(1100, 2000)
 _PLAINER = 3  # The odds of a number's first form against each other one.
-_AGAINST_PAIR, _AGAINST_WHOLE = 30, 1000
+_AGAINST_PAIR, _AGAINST_WHOLE = 5, 1000  # Outside English, pairs are everyday speech.
 
 
 def largest(language: str) -> int:
@@ -61,7 +61,7 @@ def digits(lengths: Lengths, language: str) -> str:
     def write(count: int) -> dict[str, str]:
         on = partial(lengths.at, said=count)
         pairs = f"/9/ <pair> {on('after', 2)} | /1/ <tens> {on('other', 2)}"
-        rare = f"/10/ ({pairs}) | /1/ {on('repeated')}"
+        rare = f"/100/ ({pairs}) | /1/ {on('repeated')}"
         return {
             "repeated": f"<double> <digit> {on('after', 2)} | <triple> <digit> {on('after', 3)}",
             "after": f"/{_AGAINST_PAIR}/ (<digit> {on('after', 1)} | {lengths.end(count)}) "

@@ -43,7 +43,7 @@ class Document:
 
 def word(text: str, line: int) -> Expansion:
     # People punctuate their sentences. A full stop stays, as dictionaries have "st." and "a."
-    return token(text.strip("“”").rstrip(",?!") or text, line)
+    return token(text.strip("“”„«»").lstrip("¿¡").rstrip(",?!") or text, line)
 
 
 def token(text: str, line: int) -> Expansion:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import overload
@@ -16,6 +16,7 @@ from wfst_asr.storage import StrPath
 from wfst_asr.training.corpus.layouts import read_contents
 from wfst_asr.training.corpus.problems import MAX_SHOWN, CorpusError, Place, Problems
 from wfst_asr.training.corpus.recording import Recording
+from wfst_asr.training.corpus.words import transcript_words
 
 log = logging.getLogger(__name__)
 
@@ -129,6 +130,14 @@ class Corpus(Sequence[Recording]):
     def __repr__(self) -> str:
         sizes = f"{len(self)} recordings, {len(self.speakers)} speakers"
         return f"<Corpus of {sizes}, {self.seconds / 60:.1f} minutes>"
+
+    def spelled_as(self, known: Container[str]) -> Corpus:
+        """With the closing colons that a lexicon has in its words, which are no punctuation."""
+        recordings = (
+            replace(r, words=transcript_words(r.transcript, known)) if ":" in r.transcript else r
+            for r in self
+        )
+        return self._with(recordings, self.left_out)
 
     def _with(self, recordings: Iterable[Recording], left_out: LeftOut | None = None) -> Corpus:
         corpus = copy.copy(self)

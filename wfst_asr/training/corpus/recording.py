@@ -47,9 +47,14 @@ class Recording:
         transcript: str = "",
     ) -> None:
         text = words if isinstance(words, str) else " ".join(words)
-        said = transcript_words(text)
         # `dataclasses.replace` passes the old transcript, also with new words.
-        is_kept = transcript and not isinstance(words, str) and transcript_words(transcript) == said
+        known = set(text.split()) if ":" in transcript and not isinstance(words, str) else ()
+        said = transcript_words(text, known)
+        is_kept = (
+            transcript
+            and not isinstance(words, str)
+            and transcript_words(transcript, known) == said
+        )
         who = str(id if speaker in (None, "") else speaker)
         # A worker may run in another folder.
         values = str(id), Path(path).absolute(), said, who, start, end, channel

@@ -73,6 +73,7 @@ def train(
     words = as_lexicon(corpus.dictionary if lexicon is None else lexicon)
     if language is not None:
         words = words.in_language(language)
+    corpus = corpus.spelled_as(words)
     workers = Workers(jobs, scheduler)
     counts = Counter(word for recording in corpus for word in recording.words)
     inventory = choose_inventory(
@@ -133,6 +134,7 @@ def adapt(
     given = as_lexicon(lexicon)
     start = replace(start, words=start.words.overlay(given.own()), acoustic=gmm)
     workers = Workers(jobs, scheduler)
+    corpus = corpus.spelled_as(start.lexicon)
     vocabulary = start.pronounce(corpus.vocabulary)
     run = fingerprint(corpus, options, start.digest())
     with workers, RunFolder(out, run, overwrite) as folder:
