@@ -27,7 +27,7 @@ class Header(NamedTuple):
 class _Version(NamedTuple):
     """A file as it is now, as the key of a cache."""
 
-    path: StrPath
+    path: Path
     stamp: tuple[int, ...]
 
 
@@ -45,7 +45,7 @@ def read_segment(
         return read_audio(path)
     with naming_faults(path):
         status = Path(path).stat()
-        version = _Version(path, (status.st_ino, status.st_size, status.st_mtime_ns))
+        version = _Version(Path(path), (status.st_ino, status.st_size, status.st_mtime_ns))
         seconds, rate, channels, can_seek = _header(version)
         first, total = round(start * rate), round(seconds * rate)
         last = total if end is None else min(total, round(end * rate))

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from wfst_asr.training.corpus.contents import locate, require_text
-from wfst_asr.training.corpus.problems import Place, Problems
+from wfst_asr.training.corpus.problems import Problems, as_seconds, not_a_time
 from wfst_asr.training.corpus.recording import Recording
 
 # These two commands only unpack one file, which can be read without them.
@@ -25,16 +25,17 @@ def read_kaldi(folder: Path, problems: Problems) -> list[Recording]:
 
     recordings = []
     for key, (entry, place) in utterances.items():
-        segment = _segment(entry, place, problems) if segmented else (key, 0.0, None, None)
-        if segment is None:
-            continue
-        name, start, end, channel = segment
+        name, start, end, channel, bad = (
+            _segment(entry) if segmented else (key, 0.0, None, None, None)
+        )
         path, its_channel, fault = sources.get(name, (Path(), None, None))
         text, text_place = texts.get(key, ("", place))
         speaker = speakers[key][0] if speakers and key in speakers else None
         channel = channel if its_channel is None else its_channel
         recording = Recording(key, path, text, speaker, start, end, channel, place=place)
-        if name not in sources:
+        if bad:
+            problems.leave_out(recording, f"has no segment: {bad}")
+        elif name not in sources:
             problems.leave_out(recording, f"is from {name!r}, which is not in wav.scp")
         elif fault:
             problems.leave_out(recording, fault, listed[name][1])
@@ -67,14 +68,18 @@ def find_audio(entry: str, listing: Path) -> tuple[Path, int | None, str | None]
     return locate(entry.strip('"'), listing.parent, *above, Path()), channel, None
 
 
-def _segment(
-    entry: str, place: Place, problems: Problems
-) -> tuple[str, float, float | None, int | None] | None:
+def _segment(entry: str) -> tuple[str, float, float | None, int | None, str | None]:
+    """The recording, start, end and channel, and why they are unknown."""
     fields = entry.split()
     if len(fields) not in (3, 4) or not all(map(str.isdecimal, fields[3:])):
-        problems.add("a segment is: utterance recording start end [channel]", place)
-        return None
-    start, end = (problems.seconds(value, place) for value in fields[1:3])
+        return "", 0.0, None, None, "a line is: utterance recording start end [channel]"
+    start, end = map(as_seconds, fields[1:3])
     if start is None or end is None:
-        return None
-    return fields[0], start, None if end == -1 else end, int(fields[3]) if fields[3:] else None
+        return fields[0], 0.0, None, None, not_a_time(fields[1 if start is None else 2])
+    return (
+        fields[0],
+        start,
+        None if end == -1 else end,
+        int(fields[3]) if fields[3:] else None,
+        None,
+    )

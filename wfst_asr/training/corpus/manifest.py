@@ -10,7 +10,7 @@ from typing import Any
 
 from wfst_asr.training.corpus.contents import locate, require_text
 from wfst_asr.training.corpus.lhotse import Entries, is_lhotse, read_lhotse
-from wfst_asr.training.corpus.problems import Place, Problems
+from wfst_asr.training.corpus.problems import Place, Problems, as_seconds, not_a_time
 from wfst_asr.training.corpus.recording import Recording
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
@@ -25,7 +25,6 @@ _NAMES = {
     "end": "end endtime stop stoptime finish endsec endseconds ends",
     "duration": "duration dur",
 }
-_JSON = re.compile(r"\s*[\[{]")
 _MAX_TITLE_LINES = 20
 
 Row = tuple[dict[str, str], Place]
@@ -34,23 +33,22 @@ Row = tuple[dict[str, str], Place]
 def read_manifest(path: Path, problems: Problems) -> list[Recording]:
     if (text := problems.text(path)) is None:
         return []
-    if not _JSON.match(text):
+    if not _is_json(path, text):
         rows = list(_table_rows(text, path, problems))
     elif is_lhotse(entries := problems.json(path, text)):
         return read_lhotse(path, entries, problems)
     else:
         rows = list(_json_rows(entries, problems))
     _refuse_open_segments(rows, problems)
-    recordings = []
+    recordings: list[Recording] = []
     for key, (row, place) in zip(row_ids(rows), rows, strict=True):
-        if times := _times(row, place, problems):
-            # Common Voice keeps its audio in `clips`.
-            audio = locate(row.get("audio", ""), path.parent, path.parent / "clips", Path())
-            key = key or f"row {len(recordings) + 1}"
-            recording = Recording(key, audio, row["text"], row.get("speaker"), *times, place=place)
-            if not row.get("audio"):
-                problems.leave_out(recording, "lacks the path of its audio")
-            recordings.append(require_text(recording, place, problems))
+        # Common Voice keeps its audio in `clips`.
+        audio = locate(row.get("audio", ""), path.parent, path.parent / "clips", Path())
+        key, (start, end, fault) = key or f"row {len(recordings) + 1}", _times(row)
+        recording = Recording(key, audio, row["text"], row.get("speaker"), start, end, place=place)
+        if fault := fault if row.get("audio") else "lacks the path of its audio":
+            problems.leave_out(recording, fault)
+        recordings.append(require_text(recording, place, problems))
     return recordings
 
 
@@ -73,32 +71,38 @@ def row_ids(rows: list[Row]) -> list[str]:
     uses = Counter(files)
     stems = Counter(file.stem for file in uses)
     ids = []
-    for file, (row, place) in zip(files, rows, strict=True):
+    for file, (row, _) in zip(files, rows, strict=True):
         name = file.stem if stems[file.stem] == 1 else str(file).removesuffix(file.suffix)
         if name and uses[file] > 1 and row.get("start"):
-            name += f"-{1000 * (Problems().seconds(row['start'], place) or 0):08.0f}"
+            name += f"-{1000 * (as_seconds(row['start']) or 0):08.0f}"
         ids.append(row.get("id") or name)
     return ids
 
 
-def _times(
-    row: dict[str, str], place: Place, problems: Problems
-) -> tuple[float, float | None] | None:
+def _times(row: dict[str, str]) -> tuple[float, float | None, str | None]:
+    """The start, the end, and why they are unknown."""
     # A duration alone describes the file; it does not cut it.
     wanted = ("start", "end") if row.get("end") or not row.get("start") else ("start", "duration")
     times = {}
     for name in filter(row.get, wanted):
-        if (value := problems.seconds(row[name], place)) is None:
-            return None
+        if (value := as_seconds(row[name])) is None:
+            return 0.0, None, f"has no {name}: {not_a_time(row[name])}"
         times[name] = value
     start = times.get("start", 0.0)
-    return start, start + times["duration"] if "duration" in times else times.get("end")
+    return start, start + times["duration"] if "duration" in times else times.get("end"), None
+
+
+def _is_json(path: Path, text: str) -> bool:
+    """What `recognize --json` prints may be saved under any name."""
+    return "json" in Path(path.name.removesuffix(".gz")).suffix.lower() or text.lstrip().startswith(
+        ("{", "[")
+    )
 
 
 def read_rows(path: Path, problems: Problems) -> Iterator[Row]:
     """The rows of a manifest, by our names for their fields."""
     text = problems.text(path)
-    if text is not None and _JSON.match(text):
+    if text is not None and _is_json(path, text):
         yield from _json_rows(problems.json(path, text), problems)
     elif text is not None:
         yield from _table_rows(text, path, problems)
@@ -164,11 +168,16 @@ def _table_rows(text: str, path: Path, problems: Problems) -> Iterator[Row]:
             place, line = Place(path, line), above + reader.line_num + 1
             if cells == header or not "".join(cells).strip():
                 continue
+            # Where quotes mean nothing, a line break inside them cuts the row short.
+            is_cut = len(cells) < width and cells[-1].startswith('"') and cells[-1].count('"') == 1
             cells = [cell.strip().strip('"') for cell in cells] + [""] * (len(header) - len(cells))
             row = {field: cells[at[0]] for field, at in fields.items()}
             if any(cells[len(header) :]) or (width < len(header) and any(cells[width:])):
-                problems.add(f"too many cells; put text that has a {delimiter!r} in quotes", place)
-            elif re.search(
+                remedy = (
+                    "take it out of the text" if delimiter in "\t|" else "put the text in quotes"
+                )
+                problems.add(f"too many cells; if a text has a {delimiter!r}, {remedy}", place)
+            elif is_cut or re.search(
                 rf"\n.*\.(?i:wav|flac|mp3|ogg)\"?({re.escape(delimiter)}|$)", row["text"]
             ):
                 problems.add("a quote is not closed, so this row runs into the next", place)

@@ -102,13 +102,9 @@ class Problems:
         return rows
 
     def seconds(self, value: str, place: Place) -> float | None:
-        try:
-            if math.isfinite(number := float(value)):
-                return number
-        except ValueError:
-            pass
-        self.add(f"{value!r} is not a time; write seconds with a decimal point, as in 1.5", place)
-        return None
+        if (number := as_seconds(value)) is None:
+            self.add(not_a_time(value), place)
+        return number
 
     def check(self) -> None:
         """Raise one error for all that is wrong, if anything is."""
@@ -122,6 +118,17 @@ class Problems:
         if len(found) > MAX_SHOWN:
             lines.append(f"and {len(found) - MAX_SHOWN} more")
         raise CorpusError("\n  ".join(lines), problems=found)
+
+
+def as_seconds(value: str) -> float | None:
+    try:
+        return number if math.isfinite(number := float(value)) else None
+    except ValueError:
+        return None
+
+
+def not_a_time(value: str) -> str:
+    return f"{value!r} is not a time; write seconds with a decimal point, as in 1.5"
 
 
 def _unzipped(path: Path) -> str:
