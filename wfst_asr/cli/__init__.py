@@ -19,6 +19,7 @@ from wfst_asr.cli.parse import parse
 from wfst_asr.cli.recognize import recognize
 from wfst_asr.cli.score import score
 from wfst_asr.cli.sentences import sentences
+from wfst_asr.cli.serve import serve
 from wfst_asr.cli.spot import spot
 from wfst_asr.cli.train import train
 from wfst_asr.cli.tune import tune
@@ -30,6 +31,7 @@ app = Commands(
         recognize,
         listen,
         spot,
+        serve,
         parse,
         sentences,
         check,

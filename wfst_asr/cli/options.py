@@ -127,6 +127,14 @@ def make_recognizer(arguments: Mapping[str, Any], **fixed: Any) -> Recognizer:
     return recognizer
 
 
+def taken_by(source: str) -> set[str]:
+    """The options that `make_recognizer` takes with this source, and refuses with some other."""
+    compiling = set() if source == "graph" else _COMPILING - _GO_WITH["lm"]
+    return (
+        compiling | _GO_WITH.get(source, set()) | (set() if source == "lm" else {"reference_date"})
+    )
+
+
 def list_guesses(guessed: Mapping[str, tuple[str, ...]]) -> None:
     _list("guessed pronunciations", [f"{word} ({sounds[0]})" for word, sounds in guessed.items()])
 
