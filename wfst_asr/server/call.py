@@ -42,6 +42,10 @@ class Call:
         self._open()
 
     @property
+    def has_audio(self) -> bool:
+        return self._fed > 0
+
+    @property
     def is_busy(self) -> bool:
         """Whether an utterance or an entry of keys is in progress."""
         return bool(self.stream.partial) or self.stream.dialing or self.stream.speaking

@@ -18,7 +18,7 @@ from wfst_asr.server.access import Access
 from wfst_asr.server.app import App
 from wfst_asr.server.service import Service
 from wfst_asr.server.sockets import BACKLOG, Http
-from wfst_asr.server.warming import warm_up
+from wfst_asr.server.warming import warm_up_spotter
 from wfst_asr.server.wyoming import Wyoming
 
 log = logging.getLogger(__name__)
@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 Companion = Callable[[Service], Coroutine[Any, Any, None]]
 
 _SPARE_FILES = 1024
+# After each kernel, the loop waits so long for the GIL if a thread is running Python.
+_TURN_SECONDS = 0.0005
 
 
 class _Server(uvicorn.Server):
@@ -61,7 +63,9 @@ def run(
         log_level="error",
     )
     _allow_files(2 * service.limits.max_connections + _SPARE_FILES)
-    warm_up(service.recognizers.values(), spotter)
+    if spotter:
+        warm_up_spotter(spotter)
+    sys.setswitchinterval(_TURN_SECONDS)
     gc.collect()
     gc.freeze()  # A collection that walked the model and the grammars would hold up every call.
 

@@ -5,8 +5,10 @@ import json
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
+from math import inf
 from time import monotonic
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from wfst_asr.errors import Error
 from wfst_asr.recognition import Recognizer, Result
@@ -21,8 +23,11 @@ from wfst_asr.server.recognizers import Recognizers
 from wfst_asr.server.sandbox import Sandbox
 from wfst_asr.server.sources import Source
 from wfst_asr.server.threads import Threads
+from wfst_asr.server.warming import warm_up
 
 log = logging.getLogger(__name__)
+
+_QUICK = 0.025  # A real-time factor.
 
 
 class Service:
@@ -56,6 +61,11 @@ class Service:
         count = (os.cpu_count() or 1) + 6
         self.chunks, self.recordings = Threads(count), Threads(count)
         self.connections = Connections(limits, self.metrics, lambda: self.chunks.backlog)
+        self._factors = WeakKeyDictionary({each: warm_up(each) for each in recognizers.values()})
+
+    def is_quick(self, recognizer: Recognizer) -> bool:
+        """Whether its work on a chunk is surely too short to be worth handing to a thread."""
+        return self._factors.get(recognizer, inf) < _QUICK
 
     def served(self, source: Source | None) -> str | None:
         """The name of the served recognizer that a client means, if it means one."""
@@ -69,7 +79,12 @@ class Service:
             return self.recognizers[name]
         assert source
         source.check_ready_made(list(self.recognizers))
-        return await self.compiler.compiled(source)
+        recognizer = await self.compiler.compiled(source)
+        # A grammar's text may have scripts, which take as long as their author likes.
+        if source.kind != "text" and recognizer not in self._factors:
+            self._factors[recognizer] = inf  # Others who ask meanwhile need not time it too.
+            self._factors[recognizer] = await self.chunks.run(warm_up, recognizer)
+        return recognizer
 
     async def spotter(self, phrases: Iterable[str]) -> Spotter:
         spotter = await self.compiler.compiled(Source("keywords", tuple(phrases)))
@@ -82,6 +97,7 @@ class Service:
             recognizer, _ = await asyncio.to_thread(sandbox.call, build)
         finally:
             await asyncio.to_thread(sandbox.close)
+        self._factors[recognizer] = await self.recordings.run(warm_up, recognizer)
         self.recognizers.replace(name, recognizer)
 
     def report(self, protocol: str, results: Iterable[Result], since: float) -> None:

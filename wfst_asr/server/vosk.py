@@ -12,6 +12,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from wfst_asr.errors import Error, UsageError
 from wfst_asr.recognition import Result
+from wfst_asr.recognition.decoding.endpoint import MAX_UTTERANCE
 from wfst_asr.server import config, replies
 from wfst_asr.server.call import DEFAULTS, Call
 from wfst_asr.server.connections import Connection, Stopping
@@ -23,6 +24,7 @@ _NORMAL, _GOING_AWAY, _POLICY, _TRY_LATER = 1000, 1001, 1008, 1013
 _COMMANDS = {"config", "reset", "eof"}
 _REASON_BYTES = 123
 _LAST_WORDS_SECONDS = 1.0
+_SHORT_SECONDS, _FEW_ALTERNATIVES = 1.0, 20
 _STILL_SENDING = 0.7  # Seconds since the last chunk.
 
 _encode = json.JSONEncoder(separators=(", ", " : "), default=str).encode
@@ -91,7 +93,7 @@ class _Session:
                 await self._work(
                     partial(call.configure, tuned(latest, call.config), {}, asks=False)
                 )
-        await self._work(partial(call.feed, data))
+        await self._work(partial(call.feed, data), len(data))
         reply = self._result()
         if connection.is_stopping:
             self._has_answered |= reply is not None and not call.is_busy
@@ -118,9 +120,20 @@ class _Session:
         recognizer = call.recognizer
         if asks or changes.keys() & {"min_confidence", "max_alternatives"}:
             recognizer = tuned(self._base, call.config | changes)
-        await self._work(partial(call.configure, recognizer, changes, asks=asks))
+        configure = partial(call.configure, recognizer, changes, asks=asks)
+        # It may end an utterance of the recognizer before, which need not have been quick.
+        await (service.chunks.run(configure) if call.has_audio else self._work(configure))
 
-    async def _work(self, function: Callable[[], Any]) -> Any:
+    async def _work(self, function: Callable[[], Any], size: int = 0) -> Any:
+        """Handing a chunk of so many bytes to a thread costs about as much as a small grammar."""
+        call = self._call
+        if (
+            size <= _SHORT_SECONDS * call.bytes_per_second
+            and call.config["max_utterance"] <= MAX_UTTERANCE
+            and call.recognizer.settings.alternatives <= _FEW_ALTERNATIVES
+            and self._service.is_quick(self._base)
+        ):
+            return function()
         return await self._service.chunks.run(function)
 
     def _result(self) -> replies.Reply | None:

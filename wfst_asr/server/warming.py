@@ -1,12 +1,13 @@
 """Loading every kernel before the first caller, who would otherwise wait for them."""
 
-from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
+from time import thread_time
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wfst_asr.errors import GrammarError
+from wfst_asr.errors import Error
 from wfst_asr.recognition import Recognizer
 from wfst_asr.recognition.spotting.spotter import Spotter
 
@@ -14,17 +15,22 @@ _RATE = 8000
 _FORMANTS = ((300, 2200), (700, 1200), (350, 800), (550, 1800))  # Of four vowels, in hertz.
 
 
-def warm_up(recognizers: Iterable[Recognizer], spotter: Spotter | None) -> None:
-    babble = _babble()
-    for recognizer in recognizers:
-        stream = recognizer.with_settings(min_confidence=0).stream(_RATE, dtmf=True)
-        with suppress(GrammarError):
-            stream.feed(babble)
+def warm_up(recognizer: Recognizer) -> float:
+    """Also tell the seconds of CPU that it then takes for one of speech."""
+    eager = recognizer.with_settings(min_confidence=0)
+    for _ in range(2):
+        began, stream = thread_time(), eager.stream(_RATE, dtmf=True)
+        with suppress(Error):
+            stream.feed(_babble())
             stream.finish()
-    if spotter:
-        spotter.find(babble, _RATE)
+    return (thread_time() - began) / (len(_babble()) / _RATE)
 
 
+def warm_up_spotter(spotter: Spotter) -> None:
+    spotter.find(_babble(), _RATE)
+
+
+@cache
 def _babble() -> NDArray[np.float64]:
     """Syllables that pass for speech, and so go through every step to a result."""
     times, harmonics = np.arange(_RATE // 4) / _RATE, np.arange(1, 30)
