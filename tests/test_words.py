@@ -26,6 +26,7 @@ PERSIAN = "\u0645\u06cc\u200c\u0631\u0648\u0645"
         (f"\u200c{PERSIAN}\u200c", PERSIAN),
         ("\u0d28\u0d4d\u200d", "\u0d28\u0d4d\u200d"),
         ("\u22125 \u2013.5 1\u20132", "-5 -.5 1\u20132"),
+        ("53℃ 5㎏", "53°c 5kg"),
         ("12\u202f000", "12000"),
     ],
 )
@@ -74,7 +75,7 @@ def test_an_entry_of_emoji_alone_is_left_out_and_named(caplog):
 
 
 @pytest.mark.parametrize(
-    "word", ["-5", ".5", "-.5", "-$5", "+44", "5€", "21°c", "½", "7:30", PERSIAN]
+    "word", ["-5", ".5", "-.5", "-$5", "+44", "5€", "21°c", "€", "°c", "½", "7:30", PERSIAN]
 )
 def test_what_carries_meaning_is_kept(word):
     text = f'Set it ("{word}"), now.'

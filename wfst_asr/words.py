@@ -25,7 +25,13 @@ PUNCTUATION = '.,:;!?"()[]…“”„«»¿¡。、\u2013\u2014\uff0c\uff01\uff
 JOINERS = "\u200c\u200d"
 
 _INVISIBLES = dict.fromkeys(code for first, last in _IGNORABLE for code in range(first, last + 1))
-_LOOKALIKES = str.maketrans(dict.fromkeys("\u2018\u2019\u02bc\u00b4", "'") | {"\u2212": "-"})
+_LOOKALIKES: dict[int, str] = str.maketrans(
+    dict.fromkeys("\u2018\u2019\u02bc\u00b4", "'") | {"\u2212": "-"}
+)
+# Units that are one character, as ℃ and ㎏ are.
+_LOOKALIKES |= {
+    c: unicodedata.normalize("NFKC", chr(c)) for c in (0x2103, 0x2109, *range(0x3380, 0x33E0))
+}
 _JOINER = re.compile(f"[{JOINERS}]+")
 _VIRAMA = 9  # Its combining class.
 # Word processors set a minus as a dash, and group digits with spaces that do not break.
@@ -37,7 +43,7 @@ _SAME = {"ss": "ß", "ß": "ss", "\u03c3": "ς", "ς": "\u03c3", "\u200c": "", "
 _DOTS = {"i": "\u0131", "\u0131": "i"}
 _MAX_SPELLINGS = 64
 _LETTERS = re.compile(rf"(?:[^\W\d_]|[\u0300-\u036f{JOINERS}]){{1,100}}")
-_SPOKEN_SYMBOLS = "°℃℉№"
+_SPOKEN_SYMBOLS = "°№"
 _BULLETS_AND_ARROWS = "•‣·†‡←→↔⇒\u20e3"
 
 
@@ -48,6 +54,11 @@ def is_decoration(character: str) -> bool:
     # An emoji newer than Python's tables is unassigned.
     kinds = ("So", "Sk", "Cf", "Cc", "Co", "Cn")
     return unicodedata.category(character) in kinds and character not in _SPOKEN_SYMBOLS
+
+
+def is_spoken_sign(character: str) -> bool:
+    """Whether it is said even where it stands alone, as a currency is."""
+    return character in f"&%‰#@+={_SPOKEN_SYMBOLS}" or unicodedata.category(character) == "Sc"
 
 
 def visible(text: str) -> str:

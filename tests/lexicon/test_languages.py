@@ -102,6 +102,12 @@ def test_training_finds_the_language(text, given, language):
     assert (found.lexicon.language, bool(found.units.phones)) == (language, language == "en")
 
 
+def test_training_on_letters_reads_a_sign_aloud():
+    german = Lexicon().in_language("de")
+    found = choose_inventory({"ein": 1, "€": 1}, german, "graphemes", Topology(), 1)
+    assert str(found.pronunciations["€"][0]) == "e u r o"
+
+
 def test_a_model_of_letters_reads_numerals():
     units = Units("graphemes", ("SIL", *"abcdefghijklmnopqrstuvwxyz"))
     said = units.pronounce(["12"], Lexicon().in_language("de")).pronunciations["12"]

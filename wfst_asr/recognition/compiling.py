@@ -83,8 +83,9 @@ def _sayable(
     except LexiconError as error:
         # A small model may have the phones of an answer, and not those of "thank you".
         if (bare := grammar.bare()) is not grammar:
+            found = _sayable(bare, model, lexicon, strict)
             log.info("this model cannot say the words around an answer, so they are left out")
-            return _sayable(bare, model, lexicon, strict)
+            return found
         if not (grammar.ready_made_in and isinstance(error, UnknownWordsError)):
             raise
         spared = set(error.words).difference(grammar.needs(error.words))

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Container
 
 from wfst_asr.grammar.text import without_punctuation
-from wfst_asr.words import fold, known_part, respelled
+from wfst_asr.words import fold, is_spoken_sign, known_part, respelled
 
 # <s>, <sil>, [noise], ++breath++, Kaldi's !sil, and the number of a variant, as in a(2).
 _MARKS = re.compile(
@@ -15,7 +15,6 @@ _MARKS = re.compile(
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f]")
 _ENTITY = re.compile(r"&#?\w{1,30};")
 _QUOTED = re.compile(r"(?<![\w'])'(\w.{0,500}?)(?<=\S)'(?!\w)", re.DOTALL)
-_SPOKEN_SIGNS = "&%#@+="
 
 
 def transcript_words(text: str, known: Container[str] = ()) -> tuple[str, ...]:
@@ -37,8 +36,10 @@ def transcript_words(text: str, known: Container[str] = ()) -> tuple[str, ...]:
 def _trimmed(token: str) -> str:
     if token.isalnum():
         return token
-    if not any(letter.isalnum() or letter in _SPOKEN_SIGNS for letter in token):
+    if not any(letter.isalnum() or is_spoken_sign(letter) for letter in token):
         return ""
-    marks = {c for c in token if unicodedata.category(c)[0] == "P"} - {"'", *_SPOKEN_SIGNS}
+    marks = {c for c in token if unicodedata.category(c)[0] == "P" and not is_spoken_sign(c)} - {
+        "'"
+    }
     token = token.rstrip("".join(marks - {"."}))  # What is left of those belongs, as in "p.m."
     return token if re.match(r"-?[$£€]?\.?\d", token) else token.lstrip("".join(marks))

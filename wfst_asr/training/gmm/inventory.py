@@ -13,6 +13,7 @@ from wfst_asr.lexicon.entries import Variants
 from wfst_asr.lexicon.expressions import S_ENDING
 from wfst_asr.lexicon.phones import ENGLISH_PHONES, PhoneSet
 from wfst_asr.lexicon.units import HALF, JOINT, Units, demisyllables, is_vowel, letters
+from wfst_asr.lexicon.vocabulary import spell
 from wfst_asr.numerals import language_of
 from wfst_asr.training.transcript_graph import Pronunciations
 
@@ -108,9 +109,10 @@ def _pronounce(
 ) -> tuple[Pronunciations, dict[str, tuple[str, ...]]]:
     """In phones, or in letters for graphemes and for whole words that have no pronunciation."""
     if kind == "graphemes":
-        if unknown := [word for word in words if not letters(word)]:
+        signs = spell([word for word in words if not letters(word)], _in_letters, lexicon.language)
+        if unknown := [word for word, ways in signs.items() if not ways]:
             raise UnknownWordsError(f"these words have no letters: {' '.join(unknown)}", unknown)
-        return {word: (Pronunciation(letters(word)),) for word in words}, {}
+        return {word: _in_letters(word) or signs[word] for word in words}, {}
     if kind == "words":
         spelled = {word: (Pronunciation(letters(word) or (word,)),) for word in words}
         return {word: lexicon.get(word, ())[:1] or spelled[word] for word in words}, {}
@@ -120,6 +122,10 @@ def _pronounce(
         message = f"{error.message}; or train on graphemes, which need no dictionary"
         raise UnknownWordsError(message, error.words) from None
     return found.pronunciations, found.guessed
+
+
+def _in_letters(word: str) -> Variants:
+    return (Pronunciation(found),) if (found := letters(word)) else ()
 
 
 def _entries(said: Pronunciations) -> dict[str, Variants]:
