@@ -38,7 +38,7 @@ _BLOCK_SAMPLES = 1 << 19
 _LARGEST_HEADER = 1 << 14
 _LARGEST_IN_MEMORY = 1 << 25
 _MP3_SLACK, _LARGEST_TAG = 1152, 512  # Samples; bytes.
-_MP3_OR_OGG = re.compile(rb"OggS|ID3|\xff|RIFF....WAVE.*?fmt ....[\x50\x55]\0", re.DOTALL)
+_MP3_OR_OGG = re.compile(rb"OggS|ID3|\xff|RIFF....WAVE(?>.*?fmt )....[\x50\x55]\0", re.DOTALL)
 _INSTALL = "pip install 'wfst-asr[media]'"
 
 
