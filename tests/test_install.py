@@ -45,7 +45,7 @@ def test_it_runs_outside_the_checkout_without_a_home(wheel, tmp_path):
     files = [path for path in venv.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 450e6
     installed = {path.name for path in venv.glob("lib/*/site-packages/*")}
-    assert "numpy" in installed and not installed & {"pynini", "scipy", "torch"}
+    assert "numpy" in installed and not installed & {"av", "pynini", "scipy", "torch"}
     home.touch()  # Nothing can be written under it, even by root.
     environment = {"HOME": str(home), "TMPDIR": str(tmp_path)}
 
