@@ -19,6 +19,7 @@ from wfst_asr.frontend.segments import read_header, read_segment
 from wfst_asr.frontend.signatures import is_audio_file
 
 PIN = soundfile.read(Path(__file__).parents[2] / "examples" / "pin.wav", dtype="int16")[0]
+CONSTANT = {"bitrate_mode": "CONSTANT", "compression_level": 0.99}
 KINDS = {
     "m4a": ("ipod", "aac"),
     "webm": ("webm", "libopus"),
@@ -201,6 +202,9 @@ def test_without_pyav_mp3_and_ogg_are_read_whole_or_the_extra_is_named(monkeypat
         assert len(read_audio(data).samples) == len(PIN)
         with pytest.raises(AudioError, match="truncated"):
             read_audio(data[: len(data) // 2])
+    soundfile.write(file := io.BytesIO(), np.tile(PIN, 9), 44100, format="MP3", **CONSTANT)
+    without_xing = file.getvalue()[file.getvalue().index(b"\xff\xfb", 2) :]
+    assert len(read_audio(without_xing).samples) >= 9 * len(PIN)
     for data in (encoded("m4a"), encoded("webm"), encoded("mp3") * 2, encoded("opus") * 2):
         with pytest.raises(AudioError, match=r"wfst-asr\[media\]"):
             read_audio(data)
