@@ -41,16 +41,10 @@ def from_openfst(machine: OpenFst) -> Fst:
         return from_bytes(path.read_bytes())[0]
 
 
-def compose(left: OpenFst, right: OpenFst, *, trim: bool = True) -> OpenFst:
-    """Sorts the arcs of both, so that each state is matched from its smaller side."""
-    kaldifst.arcsort(left, "olabel")
-    kaldifst.arcsort(right, "ilabel")
-    return kaldifst.compose(left, right, connect=trim)
-
-
-def determinize(machine: OpenFst) -> OpenFst:
-    """Of a transducer that disambiguation symbols have made functional."""
-    return kaldifst.determinize(machine, delta=DELTA)
+def trim(fst: Fst) -> Fst:
+    """Only the states that lie on complete paths."""
+    kaldifst.connect(machine := to_openfst(fst))
+    return from_openfst(machine)
 
 
 def try_determinize(

@@ -14,6 +14,7 @@ from wfst_asr.errors import GrammarError, UsageError
 from wfst_asr.grammar import derivation, written
 from wfst_asr.grammar.compile.automaton import Automaton, expand
 from wfst_asr.grammar.compile.call_graph import CallGraph
+from wfst_asr.grammar.compile.parts import Parts, split
 from wfst_asr.grammar.derivation import WORD
 from wfst_asr.grammar.formats import saving
 from wfst_asr.grammar.formats.phrases import Phrases, phrase_rule
@@ -244,6 +245,10 @@ class Grammar:
         if acceptor is None:
             raise self._empty()
         return acceptor
+
+    def parts(self) -> Parts[Grammar] | None:
+        """The filled lists and the rest. Grammars made by `fill` share the parts that are alike."""
+        return None if self.is_dtmf else split(self._rules, self._roots, self._reached, Grammar)
 
     def fst(self) -> Any:
         """G as a `pynini.Fst` with symbol tables."""

@@ -19,6 +19,7 @@ from wfst_asr.recognition.confidence import word_loop
 from wfst_asr.recognition.graph_cache import Compiled, cached
 from wfst_asr.recognition.language import Language, unigram_costs
 from wfst_asr.recognition.model import Model
+from wfst_asr.recognition.parts import in_parts
 from wfst_asr.words import OPEN_SPEECH
 
 if TYPE_CHECKING:
@@ -50,6 +51,11 @@ def compile_grammar(
     strict: bool,
     stages: list[Stage] | None,
 ) -> Language:
+    grammar = grammar.in_language(lexicon.language or grammar.ready_made_in or "en")
+    # Guesses from a lexicon of who knows what language would not make its words English.
+    strict = strict or bool(grammar.ready_made_in and not lexicon.language)
+    if stages is None and (parts := in_parts(grammar, model, lexicon, strict)):
+        return Language(grammar, parts.graph(costs), parts.vocabulary.guessed)
     grammar, acceptor, vocabulary, left_out = _sayable(grammar, model, lexicon, strict)
     pronunciations = vocabulary.pronunciations
     graph = compile_graph(acceptor, pronunciations, model.topology, costs, stages, limit_costs=True)
@@ -65,10 +71,7 @@ def compile_grammar(
 def _sayable(
     grammar: Grammar, model: Model, lexicon: Lexicon, strict: bool
 ) -> tuple[Grammar, WordAcceptor, Vocabulary, tuple[str, ...]]:
-    """In the model's language, and without what a ready-made grammar can spare if need be."""
-    grammar = grammar.in_language(lexicon.language or grammar.ready_made_in or "en")
-    # Guesses from a lexicon of who knows what language would not make its words English.
-    strict = strict or bool(grammar.ready_made_in and not lexicon.language)
+    """Without what a ready-made grammar can spare, if need be."""
     acceptor = grammar.acceptor()
     words = [word for word in acceptor.words[1:] if word not in OPEN_SPEECH]
 
