@@ -67,6 +67,15 @@ def test_differences_in_time_are_sphinxs():
     )
 
 
+def test_a_projection_follows_the_filters_and_the_choice_of_columns():
+    random = np.random.default_rng(0)
+    cepstra, frames = random.normal(size=(20, 13)).astype(np.float32), np.array([0, 1, 8, 19])
+    columns, matrix = (38, 2, 14, 20), random.normal(size=(3, 4))
+    projected = FeatureConfig(columns=columns, projection=tuple(map(tuple, matrix)))
+    expected = Dynamics(FeatureConfig())(cepstra, frames)[:, columns] @ matrix.T
+    np.testing.assert_allclose(Dynamics(projected)(cepstra, frames), expected, atol=1e-5)
+
+
 def test_the_mean_is_taken_over_speech(pin):
     front_end = FrontEnd(FeatureConfig())
     room = np.random.default_rng(0).normal(0, 6.5, 160000)

@@ -102,16 +102,22 @@ class Dynamics:
     def __init__(self, config: FeatureConfig) -> None:
         reach = config.context
         self._taps = np.array([np.pad(t, reach - len(t) // 2) for t in config.taps], np.float32)
-        self._columns = config.columns
-        self._projection = np.array(config.projection, np.float32).T if config.projection else None
+        self._columns, self._projection = config.columns, None
+        if config.projection:
+            # All three steps are linear, so one matrix takes a frame's neighbours to its features.
+            filters = np.kron(self._taps, np.eye(config.num_cepstra))
+            picked = filters if self._columns is None else filters[list(self._columns)]
+            self._projection = (np.array(config.projection) @ picked).T.astype(np.float32)
 
     def __call__(self, cepstra: Floats, frames: NDArray[np.int64]) -> Floats:
         """The features of the chosen frames. The first and last cepstra repeat past the ends."""
+        if self._projection is not None:
+            reach = self._taps.shape[1] // 2
+            spliced = cepstra.take(frames[:, None] + np.arange(-reach, reach + 1), 0, mode="clip")
+            return spliced.reshape(-1, len(self._projection)) @ self._projection
         features = np.zeros((len(frames), len(self._taps) * cepstra.shape[1]), np.float32)
         _filter_in_time(cepstra, frames, self._taps, features)
-        if self._columns is not None:
-            features = features.take(self._columns, axis=1)
-        return features if self._projection is None else features @ self._projection
+        return features if self._columns is None else features.take(self._columns, axis=1)
 
 
 @kernel
