@@ -49,6 +49,8 @@ def load(arguments: Mapping[str, Any]) -> "Grammar":
     """From a command's arguments, of which it takes the options above."""
     from wfst_asr.grammar import Grammar
 
+    if isinstance(arguments["grammar"], Grammar):  # A command has made it from these already.
+        return arguments["grammar"]
     files = named(arguments["lists"], "--list contacts=names.txt")
     loaded = Grammar.load(
         arguments["grammar"],

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from wfst_asr.cli import grammar_options, options
 from wfst_asr.errors import UsageError
 
 if TYPE_CHECKING:
-    from wfst_asr.grammar import Grammar
     from wfst_asr.recognition import Recognizer
     from wfst_asr.server.service import Service
 
@@ -37,14 +37,16 @@ def declare(command: Callable[..., None]) -> Callable[..., None]:
     return _address(_token_file(_sentences(command)))
 
 
-def own_sentences(arguments: Mapping[str, Any]) -> str:
-    """Home Assistant's templates in the model's language."""
+def with_templates(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Unless a grammar is one of templates, Home Assistant's own come first."""
     from wfst_asr import Model
-    from wfst_asr.grammar.formats.templates import PACKAGED
+    from wfst_asr.grammar.formats.templates import PACKAGED, are_templates
 
+    if any(are_templates(given.rpartition("=")[2]) for given in arguments["grammar"]):
+        return arguments
     if not (language := Model.load(arguments["model"]).language):
         raise UsageError("say which language the model speaks, with --language")
-    return PACKAGED + language
+    return {**arguments, "grammar": (PACKAGED + language, *arguments["grammar"])}
 
 
 class Link:
@@ -68,15 +70,23 @@ class Link:
             raise UsageError("a token file and custom sentences go with --home-assistant")
         return None
 
-    def recognizer(
-        self, name: str, templates: Grammar, make: Callable[[Grammar], Recognizer]
-    ) -> Recognizer:
+    def recognizer(self, name: str, arguments: Mapping[str, Any]) -> Recognizer:
+        """As `make_recognizer`. One of templates has the home's names, and will follow them."""
+        from wfst_asr import Model
+        from wfst_asr.grammar.formats.templates import are_templates
         from wfst_asr.grammar.intents.grammar import IntentGrammar
         from wfst_asr.server.home_assistant.following import Follower
 
+        if not are_templates(arguments["grammar"] or ""):
+            return options.make_recognizer(arguments)
+        templates, model = grammar_options.load(arguments), Model.load(arguments["model"])
         assert isinstance(templates, IntentGrammar)
-        merged = templates.merged(*self._custom) if self._custom else templates
-        self._followers[name] = Follower(merged, make)
+        self._followers[name] = Follower(
+            templates.merged(*self._custom) if self._custom else templates,
+            lambda grammar: options.make_recognizer(
+                {**arguments, "grammar": grammar, "model": model}
+            ),
+        )
         return self._followers[name].recognizer(self._home)
 
     async def follow(self, service: Service) -> None:

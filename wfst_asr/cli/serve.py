@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wfst_asr.cli import grammar_options, options, stream_options
+from wfst_asr.cli import grammar_options, home_assistant, options, stream_options
 from wfst_asr.errors import Error, UsageError
 
 if TYPE_CHECKING:
@@ -70,6 +70,7 @@ def _limits(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--rate", "--sample-rate", type=int, default=8000, help="Of a stream that names none."
 )
+@home_assistant.declare
 @stream_options.declare
 @_limits
 @options.for_recognizer
@@ -100,8 +101,9 @@ def serve(
     if token is not None and not token.strip():
         raise UsageError("the token is empty")
     limits = Limits(**{name: shared[name] for name in _LIMITS if shared[name] is not None})
-    sources = _sources(shared)
-    recognizers = Recognizers({name: _make(shared, sources, name) for name in sources})
+    link = home_assistant.Link.given(shared)
+    sources = _sources(home_assistant.with_templates(shared) if link else shared)
+    recognizers = Recognizers({name: _make(shared, sources, name, link) for name in sources})
     default, defaults = recognizers[recognizers.default], stream_options.given(shared)
     default.stream(rate, **defaults)  # Bad options fail now, and not in every call.
     spotter, model = None, default.model
@@ -127,7 +129,7 @@ def serve(
         token = secrets.token_urlsafe(18)
         log.info("clients need the token %s (choose your own with --token)", token)
     access = Access(is_local, token, (host, *allow_host), allow_origin)
-    running.run(service, access, listeners, others, spotter)
+    running.run(service, access, listeners, others, spotter, [link.follow] if link else [])
 
 
 def _sources(arguments: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
@@ -152,7 +154,10 @@ def _sources(arguments: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
 
 
 def _make(
-    arguments: Mapping[str, Any], sources: Mapping[str, tuple[str, str]], name: str
+    arguments: Mapping[str, Any],
+    sources: Mapping[str, tuple[str, str]],
+    name: str,
+    link: home_assistant.Link | None,
 ) -> Recognizer:
     """An option that suits only some of the kinds that are served goes to those alone."""
     (kind, source), kinds = sources[name], {kind for kind, _ in sources.values()}
@@ -160,7 +165,8 @@ def _make(
     if kind == "grammar" and name != next(iter(sources)):
         others |= _FOR_THE_FIRST
     own = {key: () if isinstance(arguments[key], tuple) else None for key in others & {*arguments}}
-    return options.make_recognizer({**arguments, **own, **dict.fromkeys(_KINDS), kind: source})
+    chosen = {**arguments, **own, **dict.fromkeys(_KINDS), kind: source}
+    return link.recognizer(name, chosen) if link else options.make_recognizer(chosen)
 
 
 def _text(source: str) -> str:
