@@ -11,7 +11,7 @@ from wfst_asr.cli import app
 from wfst_asr.frontend import Audio
 from wfst_asr.training.aligner import Aligner, AlignmentError
 from wfst_asr.training.aligner import aligner as aligner_module
-from wfst_asr.training.aligner.output import write_textgrids
+from wfst_asr.training.aligner.output import write_apart
 from wfst_asr.training.corpus import Corpus, Recording
 
 SENTENCE = "RUBBOWT G M E F THREE NINE"
@@ -60,8 +60,8 @@ def test_ten_minutes_align_as_their_sentences_do_alone(data, aligner):
 
 
 def test_what_does_not_align(aligner, speech):
-    for text, reason in [("Pittsburgh, Pennsylvania", "not match"), (SENTENCE * 20, "ends before")]:
-        with pytest.raises(AlignmentError, match=reason):
+    for text in ("Pittsburgh, Pennsylvania", "It was the best of times. " * 40):
+        with pytest.raises(AlignmentError, match="not match"):
             aligner.align(speech, text)
     with pytest.raises(AlignmentError, match="no speech"):
         aligner.align(np.zeros(8000), "yes", sample_rate=8000)
@@ -80,7 +80,7 @@ def test_praat_reads_back_any_text_and_no_id_leaves_the_folder(aligner, speech, 
     alignment = aligner.align(speech, SENTENCE)
     words = (replace(alignment.words[0], word='"é"!'), *alignment.words[1:])
     odd = replace(alignment, id="../a b", offset=10.0, words=words)
-    write_textgrids([odd], tmp_path / "out")
+    write_apart([odd], "textgrid", tmp_path / "out")
     (path,) = tmp_path.rglob("*.TextGrid")
     assert path.is_relative_to(tmp_path / "out")
     grid = textgrid.openTextgrid(str(path), includeEmptyIntervals=False, reportingMode="error")

@@ -1,30 +1,44 @@
 """`wfst-asr align`: the times of the words and phones of known transcripts."""
 
 import sys
+import textwrap
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from wfst_asr.cli import options
+from wfst_asr.cli.formats import output_format
 from wfst_asr.errors import Error, UsageError
 
 if TYPE_CHECKING:
     from wfst_asr.training.aligner import Alignment
     from wfst_asr.training.corpus import Corpus
 
-_FORMS = ("json", "ctm", "phone-ctm", "textgrid")
+_SUFFIXES = {
+    "json": (".json", ".jsonl", ".ndjson"),
+    "ctm": (".ctm",),
+    "phone-ctm": (".ctm",),
+    "textgrid": (".textgrid",),
+    "srt": (".srt",),
+    "vtt": (".vtt",),
+}
+_SUBTITLES = ("srt", "vtt")
+_LISTED = 10
 
 
 @click.command()
 @click.argument("source", help="An audio file, or a corpus.")
 @click.argument(
-    "transcript", required=False, help="The audio's text file, if not the .txt beside it."
+    "transcript", required=False, help="Text, SRT or WebVTT, if not the .txt beside it."
 )
 @click.option("--text", help="The transcript itself.")
-@click.option("--format", "form", help="json, ctm, phone-ctm or textgrid. --out may imply it.")
-@click.option("--out", "-o", help="A file, or a folder for TextGrids.")
+@click.option(
+    "--format", "form", help="json, ctm, phone-ctm, textgrid, srt or vtt; by default as --out ends."
+)
+@click.option("--out", "-o", help="A file, or a folder for TextGrids or subtitles.")
 @options.model_folder
 @options.lexicon_path
 @click.option("--part", default="all", help="Of a divided corpus, such as test.")
@@ -51,19 +65,30 @@ def align(
     from rich.console import Console
     from rich.progress import Progress
 
+    from wfst_asr.recognition.subtitles import Subtitles
     from wfst_asr.training.aligner import Aligner, output
+    from wfst_asr.training.corpus import read_transcript
 
     target = None if out is None else Path(out)
-    suffix = target.suffix.lower()[1:] if target else ""
-    form = (form or (suffix if suffix in _FORMS else "json")).lower()
-    if form not in _FORMS:
-        raise UsageError(f"the format is one of {', '.join(_FORMS)}, not {form!r}")
+    form = output_format(form, target, _SUFFIXES)
+    if transcript is not None and text is not None:
+        raise UsageError("give a transcript file or --text, not both")
+    subtitles = None
+    if transcript is not None and Path(transcript).suffix.lower()[1:] in _SUBTITLES:
+        text = (subtitles := Subtitles.load(transcript)).text
+    elif transcript is not None:
+        text = read_transcript(transcript)
     corpus = _corpus(source, transcript, text, part)
-    if form == "textgrid" and len(corpus) > 1 and (target is None or suffix == "textgrid"):
-        raise UsageError("a TextGrid holds one recording; name a folder for them with --out")
+    is_apart = form in output.ONE_A_FILE
+    folder = (
+        target if is_apart and target and target.suffix.lower() not in _SUFFIXES[form] else None
+    )
+    if is_apart and len(corpus) > 1 and folder is None:
+        raise UsageError(f"a {form} file holds one recording; name a folder for them with --out")
     aligner = Aligner(model, lexicon=lexicon, max_mismatch=max_mismatch)
     failures: list[str] = []
     guessed: set[str] = set()
+    differences: list[str] = []
 
     def aligned() -> Iterator["Alignment"]:
         hidden = not sys.stderr.isatty() or (target is None and sys.stdout.isatty())
@@ -77,31 +102,46 @@ def align(
                     failures.append(f"  {recording.id}: {outcome}")
                 else:
                     guessed.update(word.word for word in outcome.words if word.guessed)
+                    differences.extend(_differences(outcome))
                     yield outcome
 
-    if form == "textgrid" and target and suffix != "textgrid":
-        output.write_textgrids(aligned(), target)
+    if folder:
+        output.write_apart(aligned(), form, folder)
+    elif subtitles and form in _SUBTITLES:
+        output.write_texts((subtitles.retimed(each.words, form) for each in aligned()), target)
     else:
         output.write_together(aligned(), form, target)
+    for line in differences:
+        print(line, file=sys.stderr)
     if guessed:
         print(f"guessed how to say: {', '.join(sorted(guessed))}", file=sys.stderr)
     if failures:
         heading = f"{len(failures)} of {len(corpus)} did not align:"
         print(heading, *failures, sep="\n", file=sys.stderr)
+    if failures or corpus.left_out:
         sys.exit(1)
 
 
 def _corpus(source: str, transcript: str | None, text: str | None, part: str) -> "Corpus":
-    from wfst_asr.storage import read_text
     from wfst_asr.training.corpus import Corpus, Recording
 
-    if transcript is None and text is None:
+    if text is None:
         return Corpus.load(source, part)
-    if transcript is not None and text is not None:
-        raise UsageError("give a transcript file or --text, not both")
-    recording = Recording(
-        Path(source).stem, source, read_text(transcript) if transcript else text or ""
-    )
+    recording = Recording(Path(source).stem, source, text)
     if not recording.words:
         raise UsageError("the transcript has no words", transcript)
     return Corpus([recording])
+
+
+def _differences(alignment: "Alignment") -> Iterator[str]:
+    """A line about its gaps and one about its unspoken words, if there are any."""
+    gaps = [f"{gap.start:.2f}-{gap.end:.2f} s" for gap in alignment.gaps]
+    passages = [
+        repr(textwrap.shorten(" ".join(word.written for word in words), 50, placeholder=" ..."))
+        for spoken, words in groupby(alignment.words, lambda word: word.spoken)
+        if not spoken
+    ]
+    for title, items in (("gaps, where the text lacks speech", gaps), ("not spoken", passages)):
+        if items:
+            more = f", and {len(items) - _LISTED} more" * (len(items) > _LISTED)
+            yield f"{alignment.id}: {title}: {', '.join(items[:_LISTED])}{more}"

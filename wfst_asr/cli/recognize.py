@@ -13,7 +13,7 @@ import click
 from wfst_asr.cli import grammar_options, options
 from wfst_asr.cli.interrupts import ending_at_once
 from wfst_asr.cli.live_source import open_named
-from wfst_asr.cli.output import format_result
+from wfst_asr.cli.result_files import ResultWriter
 from wfst_asr.errors import Error, UsageError
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ Item = TypeVar("Item")
 @options.lm_name
 @options.saved_path
 @options.json
+@click.option("--format", "form", help="text, json, srt or vtt; by default as --out ends.")
+@click.option("--out", "-o", help="A file, or a folder for the subtitles of several recordings.")
 @click.option("--split", is_flag=True, help="Divide each recording into utterances at its pauses.")
 @options.end_silence
 @click.option("--rate", "--sample-rate", type=int, help="Read headerless audio at this rate.")
@@ -42,6 +44,8 @@ Item = TypeVar("Item")
 def recognize(
     audio: tuple[str, ...],
     as_json: bool,
+    form: str | None,
+    out: str | None,
     split: bool,
     end_silence: float | None,
     rate: int | None,
@@ -62,6 +66,7 @@ def recognize(
         raise UsageError("- stands for one recording on a pipe; for a microphone, use listen")
     if end_silence is not None and not split:
         raise UsageError("--end-silence goes with --split")
+    writer = ResultWriter(form, as_json, out, audio)
     recognizer = options.make_recognizer(shared)
     from wfst_asr.recognition import Result
     from wfst_asr.recognition.batch import in_threads
@@ -92,13 +97,12 @@ def recognize(
             results = iter(outcome)
             # Without --split, a long dictation is divided too, and one without speech has no parts.
             first = [] if split else list(islice(results, 2)) or [Result("no_speech")]
-            for result in chain(first, results):
-                line = format_result(result, as_json, name, len(audio) > 1, len(first) != 1)
-                print(line, flush=True)
+            writer.add(name, chain(first, results), times=len(first) != 1)
         except Error as error:
             error.path = error.path or name
             print(f"error: {error}", file=sys.stderr)
             failed = True
+    writer.close()
     sys.exit(2 if failed else 0)
 
 

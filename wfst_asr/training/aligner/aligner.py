@@ -3,29 +3,34 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from wfst_asr.acoustic import AcousticModel
 from wfst_asr.errors import Error, UnknownWordsError, UsageError
 from wfst_asr.frontend import Audio, AudioSource, read_audio
+from wfst_asr.grammar.text import capitalized_words, without_punctuation
 from wfst_asr.lexicon import Vocabulary
 from wfst_asr.recognition import Model
 from wfst_asr.recognition.model import SHIPPED, ModelSource
 from wfst_asr.storage import StrPath
 from wfst_asr.training.aligner.alignment import Alignment
 from wfst_asr.training.aligner.search import AlignmentError, AlignmentSearch
-from wfst_asr.training.corpus import Recording, transcript_words
+from wfst_asr.training.aligner.text import Text
+from wfst_asr.training.corpus import Recording
 from wfst_asr.training.workers import Workers
+
+Batch = list[tuple[Recording, Text]]
 
 _BATCH_SECONDS = 300
 
 
 class Aligner:
-    """Words that no dictionary has are guessed.
+    """Speech that a transcript lacks becomes a gap, and words that nobody says are marked so.
 
-    A recording fails if its `mismatch` is above `max_mismatch`; infinity accepts any transcript.
+    Words that no dictionary has are guessed. A recording fails if its `mismatch` is above
+    `max_mismatch`; infinity accepts any transcript.
     """
 
     def __init__(
@@ -41,10 +46,9 @@ class Aligner:
         self._lexicon = self.model.lexicon.overlay(lexicon)
         # A worker reads a model that is on disk itself, once.
         self._source: AcousticModel | StrPath | None = None
-        if isinstance(model, str) and model in SHIPPED:
-            self._source = model
-        elif isinstance(model, (str, os.PathLike)):
-            self._source = Path(model).absolute()
+        if isinstance(model, (str, os.PathLike)):
+            is_name = model in SHIPPED or not Path(model).exists()
+            self._source = model if is_name else Path(model).absolute()
         elif model is not None:
             self._source = self.model.acoustic
         self._search = AlignmentSearch(self.model, max_mismatch)
@@ -56,16 +60,15 @@ class Aligner:
         sample_rate: float | None = None,
     ) -> Alignment:
         """Raises `AlignmentError` if the words do not fit the audio."""
-        words = transcript_words(
-            transcript if isinstance(transcript, str) else " ".join(transcript)
-        )
+        written = transcript if isinstance(transcript, str) else " ".join(transcript)
+        text = Text.of(written, self._lexicon)
         path = Path(audio) if isinstance(audio, (str, os.PathLike)) else None
-        if not words:
+        if not text.words:
             raise AlignmentError("the transcript has no words", path)
-        vocabulary = self.model.pronounce(words, self._lexicon, phrases=[" ".join(words)])
+        vocabulary = self._vocabulary([text])
         samples = audio if isinstance(audio, Audio) else read_audio(audio, sample_rate)
         try:
-            alignment = self._search(samples, words, vocabulary)
+            alignment = self._search(samples, text, vocabulary)
         except AlignmentError as error:
             raise AlignmentError(error.message, path) from None
         name, file = (path.stem, str(path)) if path else ("audio", None)
@@ -75,28 +78,38 @@ class Aligner:
         self, corpus: Sequence[Recording], *, jobs: int | None = None, scheduler: str | None = None
     ) -> Iterator[tuple[Recording, Alignment | Error]]:
         """Each recording in order, with its alignment or the reason that it has none."""
-        vocabulary = self._vocabulary(corpus)
-        batches = ((batch, _part_of(vocabulary, batch)) for batch in _batches(corpus))
+        texts = [Text.of(recording.transcript, self._lexicon) for recording in corpus]
+        vocabulary = self._vocabulary(texts)
+        pairs = zip(corpus, texts, strict=True)
+        batches = ((batch, _part_of(vocabulary, batch)) for batch in _batches(pairs))
         with Workers(jobs, scheduler) as workers:
             results = workers.map(_align_batch, batches, self._source, self._max_mismatch)
             yield from zip(corpus, (each for result in results for each in result), strict=True)
 
-    def _vocabulary(self, corpus: Sequence[Recording]) -> Vocabulary:
-        """A word that cannot be guessed fails only the recordings that have it."""
-        words = {word for recording in corpus for word in recording.words}
-        phrases = [" ".join(recording.words) for recording in corpus]
+    def _vocabulary(self, texts: Sequence[Text]) -> Vocabulary:
+        """Without the words that cannot be guessed."""
+        words = {word for text in texts for word in text.words}
+        # Capitals show what "Henry V" and "US" may be, unless a text has nothing else.
+        cased = [text.written for text in texts if not text.written.isupper()]
+        pronounce = partial(
+            self.model.pronounce,
+            lexicon=self._lexicon,
+            abbreviations=capitalized_words(map(without_punctuation, cased)),
+            phrases=[
+                *(" ".join(text.words) for text in texts),
+                *(t for t in cased if not t.islower()),
+            ],
+        )
         try:
-            return self.model.pronounce(sorted(words), self._lexicon, phrases=phrases)
+            return pronounce(sorted(words))
         except UnknownWordsError as error:
-            return self.model.pronounce(
-                sorted(words.difference(error.words)), self._lexicon, phrases=phrases
-            )
+            return pronounce(sorted(words.difference(error.words)))
 
 
-def _batches(corpus: Iterable[Recording]) -> Iterator[list[Recording]]:
+def _batches(corpus: Iterable[tuple[Recording, Text]]) -> Iterator[Batch]:
     batch, seconds = [], 0.0
-    for recording in corpus:
-        batch.append(recording)
+    for recording, text in corpus:
+        batch.append((recording, text))
         if (seconds := seconds + max(recording.seconds, 1)) >= _BATCH_SECONDS:
             yield batch
             batch, seconds = [], 0.0
@@ -104,8 +117,8 @@ def _batches(corpus: Iterable[Recording]) -> Iterator[list[Recording]]:
         yield batch
 
 
-def _part_of(vocabulary: Vocabulary, batch: list[Recording]) -> Vocabulary:
-    words = {word for recording in batch for word in recording.words}
+def _part_of(vocabulary: Vocabulary, batch: Batch) -> Vocabulary:
+    words = {word for _, text in batch for word in text.words}
     return Vocabulary(
         {
             word: vocabulary.pronunciations[word]
@@ -122,16 +135,16 @@ def _keep(model: Model) -> Model:
 
 
 def _align_batch(
-    batch: tuple[list[Recording], Vocabulary],
+    batch: tuple[Batch, Vocabulary],
     model: AcousticModel | StrPath | None,
     max_mismatch: float,
 ) -> list[Alignment | Error]:
     recordings, vocabulary = batch
     search = AlignmentSearch(_keep(Model.load(model)), max_mismatch)
     outcomes: list[Alignment | Error] = []
-    for recording in recordings:
+    for recording, text in recordings:
         try:
-            found = search(recording.audio(), recording.words, vocabulary)
+            found = search(recording.audio(), text, vocabulary)
         except Error as error:
             outcomes.append(error.with_traceback(None))
         else:

@@ -1,32 +1,30 @@
 """Aligning one recording.
 
-A wide enough beam aligns any words to any audio, so a transcript is also held against a loop in
-which phones come in any order.
+A forced alignment comes first. It fits any words to any audio, so it is held against a loop in
+which phones come in any order, and repaired where that does much better.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wfst_asr.acoustic.protocol import WithPhoneTrigram
 from wfst_asr.errors import Error
 from wfst_asr.frontend import Audio
 from wfst_asr.frontend.loudness import FRAME_SECONDS, decibels
 from wfst_asr.frontend.vad import find_speech
-from wfst_asr.graph import DecodingGraph
 from wfst_asr.lexicon import Vocabulary
-from wfst_asr.recognition import Model, Phone
+from wfst_asr.recognition import Model
 from wfst_asr.recognition.scores import ScoredAudio
-from wfst_asr.search import BestPath, Decoder, Pruning, Searchable, widening_search
-from wfst_asr.training.aligner.alignment import AlignedWord, Alignment
-from wfst_asr.training.transcript_graph import transcript_graph
+from wfst_asr.search import BestPath, Decoder, Pruning, Searchable
+from wfst_asr.training.aligner.alignment import Alignment
+from wfst_asr.training.aligner.repair import Repair
+from wfst_asr.training.aligner.text import Text
+from wfst_asr.training.aligner.timeline import GAP, FreePath, TextGraph, Timeline, junctions
+from wfst_asr.training.aligner.timing import words_and_gaps
+from wfst_asr.training.transcript_graph import PhoneNetwork
 
-Costs = NDArray[np.float64]
-
-# A wider beam is tried if no path ends, or if any stretch of the best one fits badly.
-_ATTEMPTS = (Pruning(200, 2000), Pruning(1000, 4000), Pruning(8000, 8000))
-_STRETCH_SECONDS, _DOUBTFUL_MISMATCH = 3.0, 3.0
+_PRUNING = Pruning(200, 2000)
 _MISMATCH_SECONDS = 0.01  # A mismatch is a cost in so much time.
 # Against a phone trigram, mismatches of right and of wrong transcripts are about half as large.
 _TRIGRAM_MISMATCH_SECONDS = 0.02
@@ -44,64 +42,70 @@ class AlignmentSearch:
         has_trigram = isinstance(model.acoustic, WithPhoneTrigram)
         self._unit = _TRIGRAM_MISMATCH_SECONDS if has_trigram else _MISMATCH_SECONDS
 
-    def __call__(self, audio: Audio, words: Sequence[str], vocabulary: Vocabulary) -> Alignment:
+    def __call__(self, audio: Audio, text: Text, vocabulary: Vocabulary) -> Alignment:
         model, duration = self._model, round(len(audio.samples) / audio.sample_rate, 6)
-        if unknown := sorted(set(words).difference(vocabulary.pronunciations)):
-            raise AlignmentError(
-                f"no pronunciation for {', '.join(map(repr, unknown))}; add each to a lexicon"
-            )
+        words = [word for word in text.words if word in vocabulary.pronunciations]
+        if 2 * len(words) < len(text.words):
+            unknown = ", ".join(map(repr, sorted(set(text.words).difference(words))[:20]))
+            raise AlignmentError(f"no pronunciation for {unknown}; add each to a lexicon")
         if not words:
-            return Alignment("", None, 0.0, duration, 0.0, ())
+            return Alignment("", None, 0.0, duration, 0.0, (), (), text.written)
         scored = ScoredAudio.of(model, audio, "alignment")
         if not scored.num_frames:
             raise AlignmentError("there is no speech in the audio")
-        graph = transcript_graph(words, vocabulary.pronunciations, model.topology)
-        path, excess = self._best_path(graph, scored)
-        loud = find_speech(decibels(scored.samples, model.sample_rate)).speech.sum() * FRAME_SECONDS
-        mismatch = float(excess[-1] * self._unit / (loud + _SLACK_SECONDS))
+        timeline, mismatch = self._best(words, vocabulary, scored)
         if mismatch > self._max_mismatch:
             raise AlignmentError(
                 f"the transcript does not match the speech (a mismatch of {mismatch:.1f}, "
                 f"where {self._max_mismatch:g} is allowed)"
             )
+        found = words_and_gaps(
+            timeline, text, vocabulary, model.topology.phones, scored, self._unit
+        )
+        return Alignment("", None, 0.0, duration, round(mismatch, 2), *found, text.written)
 
-        aligned, frames = [], path.boundaries.tolist()
-        for segment in graph.segments(path.labels, path.words):
-            if (word := segment.word) is not None:
-                phones = tuple(
-                    Phone(model.topology.phones[p], *scored.seconds(frames[i], frames[j]))
-                    for p, i, j in graph.phones(path.labels, segment)
-                )
-                low, high = frames[segment.first], frames[segment.end]
-                steps = (high - low) * model.frame_shift / self._unit
-                own = round((excess.item(high) - excess.item(low)) / steps, 2)
-                guessed = word in vocabulary.guessed
-                aligned.append(
-                    AlignedWord(word, phones[0].start, phones[-1].end, own, guessed, phones)
-                )
-        return Alignment("", None, 0.0, duration, round(mismatch, 2), tuple(aligned))
+    def _best(
+        self, words: Sequence[str], vocabulary: Vocabulary, scored: ScoredAudio
+    ) -> tuple[Timeline, float]:
+        """With its mismatch. It is the forced alignment, unless the repaired one is convincing."""
+        graph, path, is_complete = self._force(words, vocabulary, scored)
+        phones = self._phone_loop.search(scored, self._phone_loop.decoder())
+        if path is None or phones is None:
+            raise AlignmentError("the model finds no sequence of its phones in the audio")
+        free = FreePath.of(self._phone_loop, phones)
+        loud = find_speech(decibels(scored.samples, scored.sample_rate)).speech.sum()
 
-    def _best_path(self, graph: DecodingGraph, scored: ScoredAudio) -> tuple[BestPath, Costs]:
-        """With the running total of what it costs more than free phones."""
-        scores, loop, shift = scored.scores, self._phone_loop, self._model.frame_shift
-        frames = min(round(_STRETCH_SECONDS / shift), scored.num_frames)
-        doubtful = _DOUBTFUL_MISMATCH * frames * shift / self._unit
-        found: list[tuple[BestPath, Costs]] = []
-        for path in widening_search(Decoder(Searchable(graph.nodes)), scores.scorer, _ATTEMPTS):
-            free = loop.search(scored, loop.decoder())
-            found.append(
-                (path, excess := _running_costs(path) - _running_costs(free.path if free else path))
-            )
-            if (excess[frames:] - excess[:-frames]).max() < doubtful:
-                break
-        if not found:
+        def mismatch(timeline: Timeline) -> float:
+            in_gaps = (free.is_speech & (timeline["word"] == GAP)).sum()
+            seconds = loud * FRAME_SECONDS * (1 - in_gaps / max(free.is_speech.sum(), 1))
+            return float(timeline["excess"].sum() * self._unit / (seconds + _SLACK_SECONDS))
+
+        forced, step = graph.timeline(path, free), scored.frame_shift / self._unit
+        del graph
+        fits, topology = mismatch(forced) <= self._max_mismatch, self._model.topology
+        repair = Repair(
+            topology, words, vocabulary.pronunciations, scored.scores.scorer, free, step
+        )
+        if fits or repair.is_promising(forced):
+            repaired = repair(forced, is_complete)
+            if repair.is_convincing(repaired) or (self._max_mismatch == np.inf and not is_complete):
+                return repaired, mismatch(repaired)
+        if fits and not is_complete:
             raise AlignmentError(
                 "the speech ends before the transcript does, or says something else"
             )
-        return min(found, key=lambda attempt: attempt[0].cost)
+        return forced, mismatch(forced)
 
-
-def _running_costs(path: BestPath) -> Costs:
-    """The acoustic cost before each frame and after the last. A visit's is spread evenly."""
-    totals = np.append(0, np.cumsum(path.acoustic_costs, dtype=np.float64))
-    return np.interp(np.arange(path.boundaries[-1] + 1), path.boundaries, totals)
+    def _force(
+        self, words: Sequence[str], vocabulary: Vocabulary, scored: ScoredAudio
+    ) -> tuple[TextGraph, BestPath | None, bool]:
+        """The best path through every word in turn, and whether it reaches the last."""
+        model = self._model.topology
+        network = PhoneNetwork.build(
+            [words], vocabulary.pronunciations, model.phones, model.fillers
+        )
+        nodes, states, rows = network.searchable(model)
+        decoder = Decoder(Searchable(nodes), _PRUNING)
+        decoder.advance(scored.scores.scorer)
+        graph, path = TextGraph(nodes, states, junctions(network)[1][rows]), decoder.best_path()
+        return graph, path or decoder.best_path(complete=False), path is not None

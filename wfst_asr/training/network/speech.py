@@ -14,7 +14,7 @@ from wfst_asr.acoustic import HmmTopology
 from wfst_asr.errors import Error
 from wfst_asr.frontend import Audio
 from wfst_asr.storage import atomic_write, make_folder, open_archive, save_archive
-from wfst_asr.training.aligner import Aligner, Alignment
+from wfst_asr.training.aligner import AlignedWord, Aligner, Alignment
 from wfst_asr.training.corpus import Recording
 
 RATE = 16000
@@ -85,7 +85,7 @@ def _write(
     for recording, alignment in zip(shard, found, strict=True):
         rows = [
             (numbers.get(p.phone, SILENCE), place, round(p.start * RATE), round(p.end * RATE))
-            for place, word in enumerate(() if isinstance(alignment, Error) else alignment.words)
+            for place, word in enumerate(_trusted_words(alignment))
             for p in word.phones
         ]
         samples = at_training_rate(recording.audio()) if rows else np.zeros(0, np.float32)
@@ -96,6 +96,13 @@ def _write(
         np.save(file, np.concatenate(sounds))
     sizes = np.array([(len(s), len(p)) for s, p in zip(sounds, phones, strict=True)])
     save_archive(path, _KIND, _VERSION, {}, {"sizes": sizes, "phones": np.concatenate(phones)})
+
+
+def _trusted_words(alignment: Alignment | Error) -> Sequence[AlignedWord]:
+    """None if the text is not all that was said: the rest would be taught as silence."""
+    if isinstance(alignment, Error) or alignment.gaps:
+        return ()
+    return alignment.words if all(word.phones for word in alignment.words) else ()
 
 
 def _read(path: Path, shard: list[Recording]) -> list[Reading]:
