@@ -203,8 +203,8 @@ def test_without_pyav_mp3_and_ogg_are_read_whole_or_the_extra_is_named(monkeypat
         with pytest.raises(AudioError, match="truncated"):
             read_audio(data[: len(data) // 2])
     soundfile.write(file := io.BytesIO(), np.tile(PIN, 9), 44100, format="MP3", **CONSTANT)
-    without_xing = file.getvalue()[file.getvalue().index(b"\xff\xfb", 2) :]
-    assert len(read_audio(without_xing).samples) >= 9 * len(PIN)
+    assert b"Info" not in file.getvalue()[:48]  # Its frames are too small to hold the count.
+    assert len(read_audio(file.getvalue()).samples) >= 9 * len(PIN)
     for data in (encoded("m4a"), encoded("webm"), encoded("mp3") * 2, encoded("opus") * 2):
         with pytest.raises(AudioError, match=r"wfst-asr\[media\]"):
             read_audio(data)

@@ -37,7 +37,7 @@ _GSM_FRAME = 33  # Bytes, of which the first starts with 0xD.
 _BLOCK_SAMPLES = 1 << 19
 _LARGEST_HEADER = 1 << 14
 _LARGEST_IN_MEMORY = 1 << 25
-_MP3_FRAME, _LARGEST_TAG = 1152, 512  # Samples; bytes.
+_MP3_FRAME, _LARGEST_TAG = 1152, 128  # Samples; bytes of ID3v1.
 _MP3_OR_OGG = re.compile(rb"OggS|ID3|\xff|RIFF....WAVE(?>.*?fmt )....[\x50\x55]\0", re.DOTALL)
 _INSTALL = "pip install 'wfst-asr[media]'"
 
@@ -95,7 +95,7 @@ class _WithoutFFmpeg(Sound):
     def _check_end(self, count: int) -> None:
         # At a constant bit rate, the guess errs by the padding: a byte in a frame of 100 or more.
         least = 0.99 * self.frames - _MP3_FRAME if self.format == "MP3" else self.frames
-        if count < least or len(self._source.read(_LARGEST_TAG)) == _LARGEST_TAG:
+        if count < least or len(self._source.read(_LARGEST_TAG + 1)) > _LARGEST_TAG:
             raise AudioError(f"this is truncated, or only FFmpeg can read it all: {_INSTALL}")
 
 
