@@ -49,4 +49,5 @@ $(VENV)/dev.installed: pyproject.toml | $(BIN)/pip
 # The oldest release that the extra `network` allows.
 $(VENV)/torch.installed: $(VENV)/dev.installed
 	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet --editable '.[ctc]'
 	@touch $@

@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from wfst_asr.grammar import Grammar
     from wfst_asr.lexicon import Lexicon
     from wfst_asr.lm import LanguageModel
-    from wfst_asr.recognition import Model, Recognizer, Result, Stream
+    from wfst_asr.recognition import CtcDecoder, Model, Recognizer, Result, Stream
     from wfst_asr.recognition.spotting import Spotter
 
 __all__ = [
+    "CtcDecoder",
     "Error",
     "Grammar",
     "LanguageModel",
@@ -26,6 +27,7 @@ __all__ = [
 
 # Imported on first use, so that parsing text does not wait for numpy.
 _PACKAGES = {
+    "CtcDecoder": "recognition",
     "Grammar": "grammar",
     "LanguageModel": "lm",
     "Lexicon": "lexicon",

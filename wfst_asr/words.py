@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import islice, product
 
 EPSILON_SYMBOL = "<eps>"
@@ -12,6 +12,11 @@ ANY_SPEECH = "<garbage>"
 # The word of G for one or more free words, which a language model then finds.
 DICTATION = "<dictation>"
 OPEN_SPEECH = (ANY_SPEECH, DICTATION)
+
+# Any word outside a vocabulary. Where it is spelled out, each token follows as this and the token.
+UNKNOWN = "<unk>"
+# Before the word pieces that begin a word.
+WORD_START = "\u2581"
 
 # Unicode's default ignorables, first to last: soft hyphens, zero-width spaces, fillers, marks of
 # direction, selectors of a look, tags. Mongolian's selectors and the joiners are part of spelling.
@@ -59,6 +64,23 @@ def is_decoration(character: str) -> bool:
 def is_spoken_sign(character: str) -> bool:
     """Whether it is said even where it stands alone, as a currency is."""
     return character in f"&%‰#@+={_SPOKEN_SYMBOLS}" or unicodedata.category(character) == "Sc"
+
+
+def has_spellings(symbols: Sequence[str]) -> bool:
+    """Whether a graph's table of words ends with the tokens that spell out `<unk>`."""
+    return symbols[-1].startswith(UNKNOWN) and symbols[-1] != UNKNOWN
+
+
+def spelled_out(symbols: Iterable[str]) -> list[str]:
+    """The words of a path's symbols, in which each `<unk>` gives way to the tokens after it."""
+    words: list[str] = []
+    for symbol in symbols:
+        if words and symbol.startswith(UNKNOWN) and symbol != UNKNOWN:
+            token = symbol.removeprefix(UNKNOWN).removeprefix(WORD_START)
+            words[-1] = unicodedata.normalize("NFC", words[-1].removeprefix(UNKNOWN) + token)
+        else:
+            words.append(symbol)
+    return words
 
 
 def visible(text: str) -> str:

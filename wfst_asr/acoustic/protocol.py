@@ -119,6 +119,13 @@ class WithPhoneTrigram(Protocol):
 
 
 @runtime_checkable
+class WithLogits(Protocol):
+    """A model whose network may run elsewhere."""
+
+    def costs_of(self, logits: Any) -> Floats: ...
+
+
+@runtime_checkable
 class Storable(Protocol):
     """A model that a saved recognizer holds. Any other is given again when that is loaded."""
 

@@ -187,6 +187,16 @@ class HmmTopology:
     def silence(self) -> int:
         return self.phones.index(self.fillers[0])
 
+    @property
+    def blanks(self) -> int:
+        """How many of the first columns are CTC's blank. See `NodeGraph`."""
+        return 0
+
+    @property
+    def delimiter(self) -> str | None:
+        """The filler that is due between any two words, if there is one."""
+        return None
+
     @cached_property
     def is_filler(self) -> NDArray[np.bool_]:
         return np.isin(self.phones, self.fillers)

@@ -26,7 +26,9 @@ on_the_fly = click.option(
     "--on-the-fly/--static", default=None, help="When the LM is composed; by default by its size."
 )
 rescore = click.option("--rescore", help="A larger LM that chooses within the lattice.")
-_model = click.option("--model", help="en-us (the default), en-us-gmm, or a model folder.")
+_model = click.option(
+    "--model", help="en-us (the default), en-us-gmm, a folder, or a CTC model's hub name or .onnx."
+)
 _language = click.option("--language", help="The model's, such as es, if it does not know it.")
 lexicon_path = click.option("--lexicon", type=Path, help="Pronunciations laid over the model's.")
 strict = click.option("--strict", is_flag=True, help="Refuse unknown words instead of guessing.")
@@ -96,7 +98,7 @@ def layout(arguments: Mapping[str, Any]) -> dict[str, Any]:
 def make_recognizer(arguments: Mapping[str, Any], **fixed: Any) -> Recognizer:
     """From a command's arguments, of which it takes the options above, and `fixed` ones."""
     given = {k: v for k, v in {**arguments, **fixed}.items() if v not in (None, ())}
-    if sum(name in given for name in ("grammar", "lm", "graph")) != 1:
+    if sum(name in given for name in ("grammar", "lm", "graph")) not in (1, "model" not in given):
         raise UsageError("say what to listen for with exactly one of --grammar, --lm and --graph")
     for source, names in _GO_WITH.items():
         for name in names & given.keys():
@@ -115,13 +117,10 @@ def make_recognizer(arguments: Mapping[str, Any], **fixed: Any) -> Recognizer:
 
     if "rescore" in given:
         compiling["rescore"] = wfst_asr.LanguageModel.load(given["rescore"])
-    recognizer = wfst_asr.Recognizer(
-        wfst_asr.LanguageModel.load(given["lm"])
-        if "lm" in given
-        else grammar_options.load(arguments),
-        **compiling,
-        **settings,
-    )
+    language: Any = grammar_options.load(arguments) if "grammar" in given else None
+    if "lm" in given:
+        language = wfst_asr.LanguageModel.load(given["lm"])
+    recognizer = wfst_asr.Recognizer(language, **compiling, **settings)
     list_guesses(recognizer.guessed)
     _list("left out for want of a pronunciation", list(recognizer.left_out))
     return recognizer

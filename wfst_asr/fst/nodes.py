@@ -24,6 +24,9 @@ class NodeGraph:
     less its depth, and arcs between silent nodes lead deeper. Arcs `first:silent` lead to emitting
     nodes and `silent:end` to silent ones; nodes split from one state share them. `labels` are the
     nodes' input labels in the transducer.
+
+    With `blanks`, the scores are CTC's, and so many of the first states are its blank. Repeats then
+    merge: a path never enters a node of the state that it has just left.
     """
 
     start: int
@@ -31,6 +34,7 @@ class NodeGraph:
     arcs: NDArray[Any]
     finals: NDArray[np.float32]
     labels: NDArray[np.int32]
+    blanks: int = 0
 
     def __post_init__(self) -> None:
         nodes, arcs = self.nodes, self.arcs
@@ -40,6 +44,8 @@ class NodeGraph:
             and nodes.ndim == arcs.ndim == 1
             and nodes.shape == self.finals.shape == self.labels.shape
             and isinstance(self.start, int)
+            and isinstance(self.blanks, int)
+            and 0 <= self.blanks < 1 << 16
             and 0 <= self.start < len(nodes)
             and nodes["state"][self.start] < 0
             and (nodes["first"] <= nodes["silent"]).all()
@@ -65,7 +71,9 @@ class NodeGraph:
             raise GraphError("the decoding graph's silent arcs are out of order")
 
     @classmethod
-    def from_fst(cls, fst: Fst, states: ArrayLike, loops: ArrayLike = np.inf) -> Self:
+    def from_fst(
+        cls, fst: Fst, states: ArrayLike, loops: ArrayLike = np.inf, blanks: int = 0
+    ) -> Self:
         """Input label i is scored as `states[i]` and may repeat at cost `loops[i]`; 0 is silent."""
         states = np.asarray(states, np.int32)
         if fst.start < 0:
@@ -89,7 +97,8 @@ class NodeGraph:
         nodes["silent"] = nodes["end"] - silent_counts[origins]
         steps = np.empty(len(arcs), STEP)
         steps["target"], steps["cost"], steps["word"] = targets[:-1], arcs["cost"], arcs["olabel"]
-        return cls(int(targets[-1]), nodes, steps, fst.finals[origins], labels.astype(np.int32))
+        finals = fst.finals[origins]
+        return cls(int(targets[-1]), nodes, steps, finals, labels.astype(np.int32), blanks)
 
     def to_fst(self) -> Fst:
         """The same paths as a transducer with a state per node and an arc per self-loop."""

@@ -154,5 +154,5 @@ def _pronounceable(g: Fst, lexicon: Fst) -> Fst:
 def searchable(
     hclg: Fst, states: NDArray[Any], words: tuple[str, ...], topology: HmmTopology
 ) -> DecodingGraph:
-    nodes = NodeGraph.from_fst(hclg, states["state"], loop_costs(states, topology))
+    nodes = NodeGraph.from_fst(hclg, states["state"], loop_costs(states, topology), topology.blanks)
     return DecodingGraph(nodes, words, states)

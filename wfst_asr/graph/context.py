@@ -34,9 +34,9 @@ def build_c(lg: Fst, topology: HmmTopology) -> tuple[Fst, NDArray[Any]]:
     open_left, open_right = traits["open_left"], traits["open_right"]
     open_left[_EDGE] = open_right[_EDGE] = False
     seen = np.where(open_right, classes, silence)  # By the phone that follows.
-    before, after = _neighbours(lg, auxiliary)
 
     if table.looks_ahead:
+        before, after = _neighbours(lg, np.arange(auxiliary))
         is_phone = (after != _EDGE) & (after < auxiliary)
 
         def state_after(left: NDArray[Any], phone: NDArray[Any]) -> NDArray[Any]:
@@ -53,8 +53,9 @@ def build_c(lg: Fst, topology: HmmTopology) -> tuple[Fst, NDArray[Any]]:
         right = np.where(open_right[centre] & open_left[right], classes[right], silence)
         first, finals = np.searchsorted(states, start), np.append(np.full(len(states), np.inf), 0)
     else:
-        pairs = np.stack([seen[before], after])[:, after != _EDGE]
-        source, output = np.unique(pairs, axis=1)
+        _, firsts, alike = np.unique(seen, return_index=True, return_inverse=True)
+        before, after = _neighbours(lg, firsts[alike])
+        source, output = seen[before[after != _EDGE]], after[after != _EDGE]
         centre = np.where(output >= auxiliary, _EDGE, output)
         left, right = np.where(open_left[centre], source, silence), 0 * source
         target, first, finals = seen[centre], silence, np.zeros(table.hmms.shape[-1])
@@ -76,12 +77,14 @@ def build_c(lg: Fst, topology: HmmTopology) -> tuple[Fst, NDArray[Any]]:
     return Fst.from_arcs(int(first), finals, source, target, ilabel, output), units
 
 
-def _neighbours(lg: Fst, auxiliary: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Sorted pairs of a phone and a label that follows it, with no other phone between."""
+def _neighbours(lg: Fst, stand_ins: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Sorted pairs of a phone's stand-in and a label that follows, with no other phone between."""
+    auxiliary = len(stand_ins)
     labels, targets = lg.arcs["ilabel"].astype(np.int64), lg.arcs["target"].astype(np.int64)
     is_phone = (labels != EPSILON) & (labels < auxiliary)
     size = max(auxiliary, int(labels.max(initial=0)) + 1)
-    arrivals = np.append(targets[is_phone] * size + labels[is_phone], lg.start * size + _EDGE)
+    arrivals = targets[is_phone] * size + stand_ins[labels[is_phone]]
+    arrivals = np.append(arrivals, lg.start * size + _EDGE)
     seen = frontier = _distinct(arrivals)
     pairs = []
     while len(frontier):

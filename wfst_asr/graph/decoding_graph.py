@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from wfst_asr.errors import GraphError
 from wfst_asr.fst import NodeGraph
 from wfst_asr.graph.alphabets import HMM_STATE, Mark
+from wfst_asr.words import spelled_out
 
 _NODE_ARRAYS = ("nodes", "arcs", "finals", "labels")
 
@@ -39,11 +40,14 @@ class DecodingGraph:
         ):
             raise GraphError("the graph has labels without a meaning")
 
+    def spell(self, labels: Iterable[int]) -> list[str]:
+        return spelled_out(self.words[label] for label in labels)
+
     def segments(self, labels: NDArray[np.int32], words: tuple[int, ...]) -> list[Segment]:
         """Divide a complete path: the n-th mark of a word's start belongs to the n-th word."""
         marks = self.hmm_states["mark"][labels]
         starts = np.flatnonzero((marks == Mark.WORD) | (marks == Mark.FILLER))
-        names = (self.words[word] for word in words)
+        names = iter(self.spell(words))
         bounds = [*starts.tolist(), len(labels)]
         return [
             Segment(next(names, None) if mark == Mark.WORD else None, first, end)
@@ -75,9 +79,12 @@ class DecodingGraph:
         """Fields and arrays for `storage.save_archive`."""
         arrays = {name: getattr(self.nodes, name) for name in _NODE_ARRAYS}
         header = {"start": self.nodes.start, "words": self.words}
+        if self.nodes.blanks:
+            header["blanks"] = self.nodes.blanks
         return header, {**arrays, "hmm_states": self.hmm_states}
 
     @classmethod
     def from_archive(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
-        nodes = NodeGraph(header["start"], *(arrays[name] for name in _NODE_ARRAYS))
+        own: dict[str, Any] = {name: arrays[name] for name in _NODE_ARRAYS}
+        nodes = NodeGraph(header["start"], blanks=header.get("blanks", 0), **own)
         return cls(nodes, tuple(header["words"]), arrays["hmm_states"])

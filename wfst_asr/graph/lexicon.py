@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import product
 from math import inf
 
 import numpy as np
@@ -12,7 +13,7 @@ from wfst_asr.graph.alphabets import Role, first_auxiliary, phone_label
 from wfst_asr.graph.homophones import disambiguate
 from wfst_asr.graph.options import GraphCosts
 from wfst_asr.lexicon import Pronunciations, Readings
-from wfst_asr.words import OPEN_SPEECH
+from wfst_asr.words import OPEN_SPEECH, UNKNOWN, WORD_START, has_spellings
 
 # "Uh", "ah", "er", "um" and "hmm", for models that have these phones.
 _HESITATIONS = [
@@ -22,6 +23,10 @@ _HESITATIONS = [
 
 # After a word, fillers may come; after one of G's disambiguation symbols, they no longer may.
 _BETWEEN_WORDS, _BEFORE_WORD = 0, 1
+
+# The cost of doing without a delimiter that is due, where there is no frame for it.
+_UNMARKED = 150.0
+_MIDWORD_START = 40.0  # As in G: of a word whose first piece begins none, as in clipped speech.
 
 
 def build_l(
@@ -39,7 +44,12 @@ def build_l(
     auxiliary = first_auxiliary(topology)
     own = auxiliary + num_grammar_auxiliaries
     labels = {phone: phone_label(index, 0) for index, phone in enumerate(topology.phones)}
-    paths = _Paths()
+    paths, silence = _Paths(), labels[topology.fillers[0]] + Role.FILLER
+    if topology.delimiter:
+        after = paths.after_word = paths.new_state()
+        paths.add(after, after, [silence], EPSILON, costs.silence)
+        paths.add(after, _BETWEEN_WORDS, [labels[topology.delimiter] + Role.FILLER], EPSILON, 0.0)
+        paths.ends.append(after)
 
     said = {label: pronunciations.get(word, ()) for label, word in enumerate(words)}
     tokens = {label: ways for label, ways in said.items() if isinstance(ways, Readings)}
@@ -55,7 +65,7 @@ def build_l(
             path.append(own + unused[entry.phones])
         paths.add_word(path, word, costs.word + costs.grammar_weight * entry.cost)
 
-    fillers = [([labels[topology.fillers[0]] + Role.FILLER], costs.silence)]
+    fillers = [([silence], costs.silence)]
     fillers += [([labels[noise] + Role.FILLER], costs.noise) for noise in topology.fillers[1:]]
     for sound in _HESITATIONS:
         if all(phone in labels for phone, _ in sound):
@@ -72,7 +82,7 @@ def build_l(
         # The symbol before each further phone leaves a hub, and so n arcs instead of n squared.
         inside, hub = paths.new_state(), paths.new_state()
         paths.add(inside, hub, [own], EPSILON, 0.0)
-        paths.add(inside, _BETWEEN_WORDS, [own + 1], EPSILON, 0.0)
+        paths.add(inside, paths.after_word, [own + 1], EPSILON, 0.0)
         for phone, label in labels.items():
             paths.add(hub, inside, [label + Role.ANY], EPSILON, costs.any_phone)
             if phone not in topology.fillers:
@@ -85,8 +95,38 @@ def build_l(
         # The symbol comes first, so that tokens which end alike can share their ends.
         paths.add_word([own + endings + numbers[word]], word, costs.word, states.first(readings))
 
-    beginnings = max(numbers.values(), default=-1) + 1
-    return paths.fst(), num_grammar_auxiliaries + endings + beginnings
+    unused_symbol = own + endings + max(numbers.values(), default=-1) + 1
+    if has_spellings(words):
+        _add_spellings(paths, words, labels, unused_symbol, costs)
+        if topology.delimiter:  # None is due after the last word, though G's symbols may be.
+            paths.ends.append(last := paths.new_state())
+            for k, source in product(range(num_grammar_auxiliaries), (paths.after_word, last)):
+                paths.add(source, last, [auxiliary + k], len(words) + k, 0.0)
+    elif topology.delimiter:
+        paths.add(paths.after_word, _BETWEEN_WORDS, [unused_symbol], EPSILON, _UNMARKED)
+    is_used = has_spellings(words) or topology.delimiter is not None
+    return paths.fst(), unused_symbol + is_used - auxiliary
+
+
+def _add_spellings(
+    paths: "_Paths", words: Sequence[str], labels: Mapping[str, int], symbol: int, costs: GraphCosts
+) -> None:
+    """`<unk>` as any tokens, each of which writes a symbol of its own. Those end `words`."""
+    unknown = words.index(UNKNOWN)
+    tokens = [word.removeprefix(UNKNOWN) for word in words[unknown + 1 :]]
+    has_starts = any(token.startswith(WORD_START) for token in tokens)
+    first, inside, hub = paths.new_state(), paths.new_state(), paths.new_state()
+    paths.add_word([symbol], unknown, costs.word, first)
+    paths.add(inside, hub, [symbol], EPSILON, 0.0)
+    for word, token in enumerate(tokens, unknown + 1):
+        label, starts = labels[token], token.startswith(WORD_START)
+        toll = costs.grammar_weight * _MIDWORD_START * (has_starts and not starts)
+        paths.add(first, inside, [label + Role.BEGIN], word, toll)
+        if token != WORD_START:
+            paths.add(first, paths.after_word, [label + Role.SINGLE], word, toll)
+        if not starts:
+            paths.add(hub, inside, [label + Role.INTERNAL], word, 0.0)
+            paths.add(hub, paths.after_word, [label + Role.END], word, 0.0)
 
 
 class _ReadingStates:
@@ -115,7 +155,7 @@ class _ReadingStates:
                 if after.arcs:
                     paths.add(state, self._inner[after], path, EPSILON, total)
                 if after.is_final:
-                    paths.add(state, _BETWEEN_WORDS, path, EPSILON, total)
+                    paths.add(state, paths.after_word, path, EPSILON, total)
         return state
 
     def _spell(self, phones: tuple[str, ...], is_first: bool) -> list[int]:
@@ -134,7 +174,8 @@ class _Paths:
     """Chains of arcs between given states, with the output and the cost on the first."""
 
     def __init__(self) -> None:
-        self._num_states = 2
+        self._num_states, self.after_word = 2, _BETWEEN_WORDS
+        self.ends = [_BETWEEN_WORDS, _BEFORE_WORD]
         self._labels: list[int] = []
         self._paths: list[tuple[int, int, int, int, bool]] = []
         self._costs: list[float] = []
@@ -157,8 +198,9 @@ class _Paths:
         self._costs.append(cost)
 
     def add_word(
-        self, labels: list[int], word: int, cost: float, target: int = _BETWEEN_WORDS
+        self, labels: list[int], word: int, cost: float, target: int | None = None
     ) -> None:
+        target = self.after_word if target is None else target
         self.add(_BETWEEN_WORDS, target, labels, word, cost, word=True)
 
     def fst(self) -> Fst:
@@ -174,7 +216,7 @@ class _Paths:
         again = first[is_word.astype(bool)]
         arcs = np.append(np.arange(count), again)
         finals = np.full(self._num_states + count - len(first), inf)
-        finals[[_BETWEEN_WORDS, _BEFORE_WORD]] = 0
+        finals[self.ends] = 0
         return Fst.from_arcs(
             _BETWEEN_WORDS,
             finals,

@@ -10,6 +10,7 @@ from wfst_asr.errors import UnknownWordsError
 from wfst_asr.lexicon.automaton import Pronunciations, converted
 from wfst_asr.lexicon.entries import Pronunciation, Variants, is_letter, without_accents
 from wfst_asr.lexicon.lexicon import Lexicon, distinct
+from wfst_asr.lexicon.tokens import TokenWriter
 from wfst_asr.lexicon.vocabulary import Vocabulary, pronounce, spell
 from wfst_asr.words import fold
 
@@ -59,6 +60,11 @@ class Units:
         lists = (tuple(map(str, fields[name])) for name in ("names", "phones", "onsets"))
         return cls(fields["kind"], *lists)
 
+    @property
+    def spells_any_word(self) -> bool:
+        """True of a CTC model's "tokens", which need no vocabulary to make words."""
+        return self.kind == "tokens"
+
     def pronounce(
         self,
         words: Iterable[str],
@@ -71,8 +77,10 @@ class Units:
         """Like `lexicon.pronounce`, in these units."""
         guessed = {}
         said: dict[str, Pronunciations]
-        if self.kind in ("words", "graphemes"):
-            write, language = self._by_spelling, lexicon.language
+        if self.kind in ("words", "graphemes", "tokens"):
+            words, language = list(words), lexicon.language
+            is_ctc = self.spells_any_word
+            write = TokenWriter(self.names, lexicon, len(words)) if is_ctc else self._by_spelling
             said = spell(words, write, language, abbreviations=abbreviations, phrases=phrases)
         else:
             found = pronounce(
@@ -87,7 +95,8 @@ class Units:
             ways = converted(found.pronunciations.values(), self._in_units)
             said = dict(zip(found.pronunciations, ways, strict=True))
         if unknown := [word for word, variants in said.items() if not variants]:
-            kind = {"words": "words", "graphemes": "letters"}.get(self.kind, "phones")
+            kinds = {"words": "words", "graphemes": "letters", "tokens": "letters"}
+            kind = kinds.get(self.kind, "phones")
             raise UnknownWordsError(
                 f"the model cannot say {', '.join(map(repr, unknown))}: it knows only the {kind} "
                 "that it was trained on; leave these words out, or train on speech that has them",

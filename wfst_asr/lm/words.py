@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from wfst_asr.errors import UsageError
+from wfst_asr.words import UNKNOWN as UNKNOWN
 from wfst_asr.words import fold
 
-START, END, UNKNOWN = "<s>", "</s>", "<unk>"
+START, END = "<s>", "</s>"
 
 
 def folded_set(words: Iterable[str]) -> set[str]:

@@ -19,6 +19,7 @@ from wfst_asr.recognition.confidence import word_loop
 from wfst_asr.recognition.graph_cache import Compiled, cached
 from wfst_asr.recognition.language import Language, unigram_costs
 from wfst_asr.recognition.model import Model
+from wfst_asr.recognition.open_vocabulary import as_heard, with_spellings
 from wfst_asr.recognition.parts import in_parts
 from wfst_asr.words import OPEN_SPEECH
 
@@ -113,9 +114,13 @@ def compile_language_model(
     if on_the_fly and lm.classes:
         raise UsageError("a model with classes cannot be composed on the fly")
     acceptor = _word_loop(lm.words, unigram_costs(lm)) if on_the_fly else lm.acceptor()
+    words = lm.spoken_words
+    if model.units and model.units.spells_any_word:
+        acceptor = with_spellings(acceptor, model.topology)
+        words = words if lm.classes else as_heard(words, lexicon, model.units.names)
 
     def build() -> Compiled:
-        pronunciations, left_out = _pronounce_known(lm.spoken_words, lexicon, model)
+        pronunciations, left_out = _pronounce_known(words, lexicon, model)
         graph = compile_graph(
             acceptor, pronunciations, model.topology, costs, stages, keep_epsilons=True
         )

@@ -17,6 +17,7 @@ from wfst_asr.fst import ANY_SPEECH
 from wfst_asr.grammar import Grammar, Match
 from wfst_asr.graph import DecodingGraph
 from wfst_asr.recognition.confidence.word_loop import WordLoop
+from wfst_asr.recognition.open_vocabulary import hiding_spellings, searchable
 from wfst_asr.search import Searchable
 
 if TYPE_CHECKING:
@@ -49,11 +50,13 @@ class Language:
 
     @cached_property
     def searchable(self) -> Searchable:
-        graph = Searchable(self.graph.nodes)
+        graph = searchable(self.graph, self.weight)
         if isinstance(self.source, Grammar) or not self.on_the_fly:
             return graph
-        prepaid = self.weight * np.nan_to_num(unigram_costs(self.source), posinf=0)
-        return graph.composed(self.source.automaton, self.weight, prepaid=prepaid)
+        labels = hiding_spellings(np.arange(len(self.source.words)), self.graph.words)
+        unigrams = np.nan_to_num(unigram_costs(self.source), posinf=0)
+        prepaid = self.weight * unigrams[labels.clip(0)]
+        return graph.composed(self.source.automaton, self.weight, labels=labels, prepaid=prepaid)
 
     @property
     def task(self) -> Task:
@@ -68,10 +71,11 @@ class Language:
         return replace(self, source=self.source.with_reference_date(reference_date))
 
     def spell(self, labels: Sequence[int]) -> list[str]:
-        return [self.graph.words[label] for label in labels]
+        return self.graph.spell(labels)
 
-    def text(self, labels: Sequence[int]) -> str:
-        return " ".join(word for word in self.spell(labels) if word != ANY_SPEECH)
+    def text(self, labels: Sequence[int], count: int | None = None) -> str:
+        """Of all the words, or of the first `count`."""
+        return " ".join(word for word in self.spell(labels)[:count] if word != ANY_SPEECH)
 
     def meaning(self, labels: Sequence[int]) -> Match:
         words = self.spell(labels)

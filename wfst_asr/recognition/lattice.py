@@ -7,6 +7,7 @@ from wfst_asr.fst.exchange import PyniniFst, to_pynini
 from wfst_asr.fst.files import to_bytes
 from wfst_asr.search import best_sentences
 from wfst_asr.storage import StrPath, write_bytes
+from wfst_asr.words import spelled_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Lattice:
     def best(self, count: int) -> list[tuple[str, float]]:
         """The cheapest distinct sentences with their costs."""
         return [
-            (" ".join(self.words[word] for word in words), cost)
+            (" ".join(spelled_out(self.words[word] for word in words)), cost)
             for words, cost in best_sentences(self.fst, count)
         ]
 

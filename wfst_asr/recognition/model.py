@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import threading
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, cached_property
@@ -18,7 +19,7 @@ from weakref import WeakValueDictionary
 
 from numpy.typing import NDArray
 
-from wfst_asr.acoustic import AcousticModel, HmmTopology
+from wfst_asr.acoustic import AcousticModel, CtcTopology, HmmTopology
 from wfst_asr.acoustic.checks import require
 from wfst_asr.acoustic.protocol import Storable, WithLanguage
 from wfst_asr.errors import FileError, ModelError, UsageError
@@ -37,7 +38,12 @@ from wfst_asr.storage import StrPath, atomic_write, make_folder, open_archive, s
 MODEL, LEXICON, UNFINISHED = "model.wfst", "lexicon.txt", "unfinished"
 
 _KIND, _VERSION = "model", 2
-_BACKENDS = {"gmm": "gmm.backend.GmmModel", "network": "network.backend.NetworkModel"}
+_BACKENDS = {
+    "gmm": "gmm.backend.GmmModel",
+    "network": "network.backend.NetworkModel",
+    "ctc": "ctc.backend.CtcModel",
+}
+_HUB_NAME = re.compile(r"(?!.*\.onnx$)(\w[\w.-]*)/[\w.-]+", re.ASCII | re.IGNORECASE)
 _ENGLISH_NETWORK = Path(__file__).parents[1] / "backends" / "network" / "en-us.wfst"
 # In version 1, whose order of fields `digest` keeps.
 _FIELDS = "acoustic units narrow calibration costs pruning warps pause_bonus grammar_costs"
@@ -56,6 +62,7 @@ class Model:
     grammar_costs: GraphCosts | None = None  # Where those for a grammar differ from `costs`.
     # A tag such as "es". By default the back end's, or what its phones or its words show.
     language: str | None = None
+    grammar_pruning: Pruning | None = None  # Where that for a grammar differs from `pruning`.
 
     def __post_init__(self) -> None:
         _check_members(self.acoustic)
@@ -72,6 +79,8 @@ class Model:
     def load(source: ModelSource = None, *, language: str | None = None) -> Model:
         """A model that we ship, by its name; or the one in a folder. The default is "en-us".
 
+        A CTC model may also be an ONNX file, or a name on the hub, which is then downloaded.
+
         `language`, such as "es", is for a model that does not know its own.
         """
         if language is not None:
@@ -81,8 +90,14 @@ class Model:
         if source is None or (isinstance(source, str) and source in SHIPPED):
             return SHIPPED[source or "en-us"]()
         if not isinstance(source, (str, PathLike)):
-            return Model(source)
+            is_ctc = isinstance(getattr(source, "topology", None), CtcTopology)
+            return Model.of_ctc(source) if is_ctc else Model(source)
         folder = Path(source)
+        name = _HUB_NAME.fullmatch(source) if isinstance(source, str) else None
+        if name and not Path(name[1]).exists():
+            from wfst_asr.backends.ctc.loading import download
+
+            folder = download(name[0])
         key = _identity(folder)
         with _loading:
             model = _loaded.get(key) or _read(folder)
@@ -99,6 +114,42 @@ class Model:
             calibration=Calibration.packaged("network"),
             grammar_costs=GraphCosts(word=12.0, noise=30.0, any_phone=30.0),
         )
+
+    @staticmethod
+    def of_ctc(acoustic: AcousticModel) -> Model:
+        """With the costs and the confidence that suit any CTC model."""
+        topology = acoustic.topology
+        tokens = tuple(name for name in topology.phones if name not in topology.fillers)
+        return Model(
+            acoustic,
+            costs=GraphCosts(grammar_weight=3.5, word=0.0, silence=0.0, noise=inf),
+            pruning=Pruning(60.0, 200),
+            calibration=Calibration.packaged("ctc"),
+            units=Units("tokens", tokens),
+            grammar_costs=GraphCosts(word=12.0, silence=0.0, noise=inf, any_phone=20.0),
+            # A misspelled word can be several letters away.
+            grammar_pruning=Pruning(600.0, 2000),
+        )
+
+    @staticmethod
+    def from_onnx(
+        path: StrPath, tokens: Sequence[str] | Mapping[str, int] | StrPath, **front_end: Any
+    ) -> Model:
+        """A CTC model whose tokens are not beside it. `front_end` is such as `sampling_rate`."""
+        from wfst_asr.backends.ctc.loading import read_onnx
+
+        return Model.of_ctc(read_onnx(path, tokens, **front_end))
+
+    @staticmethod
+    def from_tokens(
+        tokens: Sequence[str] | Mapping[str, int] | StrPath, frame_shift: float = 0.02
+    ) -> Model:
+        """A CTC model without its network, for a `CtcDecoder`."""
+        from wfst_asr.backends.ctc.backend import CtcModel
+        from wfst_asr.backends.ctc.tokens import Tokens
+
+        own = Tokens(tokens)
+        return Model.of_ctc(CtcModel(own, frame_shift, language=own.language))
 
     def speaking(self, lexicon: Lexicon) -> Model:
         """The same model. If its language is unknown, with that of a lexicon given for it."""
@@ -213,6 +264,8 @@ class Model:
         }
         if self.grammar_costs:
             header["grammar_costs"] = asdict(self.grammar_costs)
+        if self.grammar_pruning:
+            header["grammar_pruning"] = asdict(self.grammar_pruning)
         return header, arrays | more
 
     @classmethod
@@ -240,6 +293,7 @@ class Model:
             calibration=Calibration.from_archive(header["calibration"], arrays),
             units=header["units"] and Units.from_json(header["units"]),
             language=header.get("language"),
+            grammar_pruning=header.get("grammar_pruning") and Pruning(**header["grammar_pruning"]),
         )
 
 
@@ -304,6 +358,10 @@ def _read(folder: Path) -> Model:
             raise ModelError("its training has not finished; run that again to resume it", folder)
         if inner := sorted(folder.glob(f"*/{MODEL}")):
             raise ModelError(f"this is not a model folder; did you mean {inner[0].parent}?", folder)
+        from wfst_asr.backends.ctc import loading
+
+        if loading.is_ctc(folder):
+            return Model.of_ctc(loading.read_model(folder))
         from wfst_asr.backends.gmm.backend import GmmModel
         from wfst_asr.backends.gmm.sphinx import read_model
 
@@ -314,9 +372,10 @@ def _read(folder: Path) -> Model:
 
 
 def _identity(folder: Path) -> Hashable:
-    """Changes when any file in the folder does."""
+    """Changes when any file in the folder does, or any beside an ONNX file."""
     try:
-        files = {path.name: path.stat() for path in folder.iterdir() if path.is_file()}
+        own = folder.parent if folder.suffix.lower() == ".onnx" and not folder.is_dir() else folder
+        files = {path.name: path.stat() for path in own.iterdir() if path.is_file()}
     except OSError as error:
         raise ModelError(f"cannot read the model folder: {error.strerror}", folder) from error
     stamps = frozenset((name, s.st_ino, s.st_size, s.st_mtime_ns) for name, s in files.items())

@@ -39,6 +39,7 @@ from wfst_asr.recognition.keypad import KEY_TIMEOUT
 from wfst_asr.recognition.language import Language
 from wfst_asr.recognition.lattice import Lattice
 from wfst_asr.recognition.model import Model, ModelSource
+from wfst_asr.recognition.open_vocabulary import no_words, suited
 from wfst_asr.recognition.result import Result
 from wfst_asr.recognition.scores import ScoredAudio, as_scorer
 from wfst_asr.recognition.settings import Settings
@@ -59,8 +60,9 @@ class Recognizer:
 
     Args:
         language: A built-in name such as "pin:4", a grammar's path, a `Grammar` or a
-            `LanguageModel`.
-        model: "en-us" or "en-us-gmm", a model folder, a `Model`, or an `AcousticModel` of your own.
+            `LanguageModel`. With a CTC model, None takes any words.
+        model: "en-us" or "en-us-gmm", a model folder, a CTC model's name on the hub or its
+            ONNX file, a `Model`, or an `AcousticModel` of your own.
         lexicon: A file, or a mapping such as {"latte": "L AA T EY"}, laid over the model's.
         strict: Refuse a grammar's unknown words instead of guessing how they sound.
         min_confidence: Reject what is less sure than this; 0 rejects nothing.
@@ -78,7 +80,7 @@ class Recognizer:
 
     def __init__(
         self,
-        language: Grammar | LanguageModel | StrPath,
+        language: Grammar | LanguageModel | StrPath | None,
         *,
         model: ModelSource = None,
         lexicon: Lexicon | Mapping[str, Any] | StrPath | None = None,
@@ -102,6 +104,10 @@ class Recognizer:
 
             _expect("rescore", rescore, (LanguageModel,), "a LanguageModel")
         model = Model.load(model)
+        if model.units and model.units.spells_any_word and not isinstance(source, Grammar):
+            costs = costs or suited(model.costs, source)
+        elif language is None:
+            raise UsageError("only a CTC model does without a grammar or a language model")
         settings = Settings.default(model, isinstance(source, Grammar)).changed(
             min_confidence=min_confidence,
             alternatives=alternatives,
@@ -385,6 +391,8 @@ def _several(recordings: Iterable[AudioSource | Audio]) -> Iterable[AudioSource 
 
 
 def _resolve(language: Any) -> Grammar | LanguageModel:
+    if language is None:
+        return no_words()
     if isinstance(language, Grammar):
         return language
     if isinstance(language, str) or hasattr(language, "__fspath__"):

@@ -38,7 +38,8 @@ class Settings:
     @classmethod
     def default(cls, model: Model, rejects: bool) -> Self:
         threshold = model.calibration.threshold if rejects else 0.0
-        return cls(threshold, 5, model.pruning.beam, model.pruning.max_active)
+        pruning = (rejects and model.grammar_pruning) or model.pruning
+        return cls(threshold, 5, pruning.beam, pruning.max_active)
 
     def for_grammar(self, num_words: int) -> Self:
         """Among few words, further tokens only repeat the same sounds at other places."""

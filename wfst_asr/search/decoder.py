@@ -66,13 +66,25 @@ class BestPath:
 
 
 class Searchable:
-    """A graph made ready once, for any number of decoders."""
+    """A graph made ready once, for any number of decoders.
 
-    def __init__(self, graph: NodeGraph) -> None:
-        self.graph = graph
-        self.num_states = int(graph.nodes["state"].max()) + 1
+    A graph with blanks is open if its words from the label `spelled` on spell out any word, which
+    can cost up to `escape`. In each frame, only the states near the best are then tried.
+    """
+
+    def __init__(self, graph: NodeGraph, spelled: int = 0, escape: float = 0.0) -> None:
+        self.graph, states, targets = graph, graph.nodes["state"], graph.arcs["target"]
+        self.num_states = int(states.max()) + 1
         self.num_words = int(graph.arcs["word"].max(initial=0)) + 1
-        self.arrays = Packed(Graph(graph.nodes, graph.arcs, graph.finals, NO_COMPOSITION))
+        arc_states = states[targets if graph.blanks else targets[:0]].astype(np.uint32)
+        is_open, spells = bool(spelled and graph.blanks), np.zeros(0, bool)
+        if is_open:
+            spells = states < graph.blanks
+            spells[targets[graph.arcs["word"] >= spelled]] = True
+        parts = graph.nodes, graph.arcs, graph.finals, NO_COMPOSITION, self.num_states
+        self.arrays = Packed(
+            Graph(*parts, graph.blanks, arc_states, is_open, spells, float(escape))
+        )
 
     def composed(
         self,
@@ -84,7 +96,8 @@ class Searchable:
     ) -> Self:
         """The graph composed on the fly with `weight` times an n-gram model over its words.
 
-        `labels[word]` is the model's label for a word, if it is not the graph's.
+        `labels[word]` is the model's label for a word, if it is not the graph's. It may also be
+        `UNSEEN` or `OUTSIDE`.
         `prepaid[word]` is the look-ahead cost that the graph has for the word, and is given back.
         """
         labels = np.arange(max(self.num_words, np.size(prepaid))) if labels is None else labels

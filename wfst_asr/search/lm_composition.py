@@ -1,6 +1,6 @@
 """Composing an n-gram model with the graph while it is searched."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,9 @@ from wfst_asr.search.tokens import Records
 from wfst_asr.search.word_lattice import scatter
 
 LOOKUP = np.dtype([("history", "i4"), ("word", "i4"), ("cost", "f4"), ("next", "i4")])
+
+# Labels for words that the model lacks: one that it does not see, and one that ends its history.
+UNSEEN, OUTSIDE = 0, -1
 
 
 class Composition(NamedTuple):
@@ -60,7 +63,14 @@ def read_word(model: Composition, recent: Records, history: int, word: int) -> t
     """The word's further cost and the next history. Tokens cross one arc in many frames running."""
     entry = recent[scatter((np.int64(history) << 24) + word) & np.uint32(len(recent) - 1)]
     if entry.history != history or entry.word != word:
-        cost, entry.next = step(model.automaton, np.int64(history), model.labels[word])
+        state: Any = np.int64(history)
+        cost, label = np.float32(0), model.labels[word]
+        if label > UNSEEN:
+            cost, state = step(model.automaton, state, label)
+        while label == OUTSIDE and state > 0:
+            cost += model.automaton.backoff_costs[state]
+            state = model.automaton.backoff_states[state]
+        entry.next = state
         entry.history, entry.word = history, word
         entry.cost = weighted(model, cost) - model.prepaid[word]
     return entry.cost, entry.next

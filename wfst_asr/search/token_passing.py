@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from wfst_asr.jit import Closure, inline, kernel, lanes
 from wfst_asr.jit.lanes import WIDTH
 from wfst_asr.jit.scores import ScoreTable
+from wfst_asr.search.blank_skipping import far_behind, fetch_all, is_idle, is_spared
 from wfst_asr.search.heap import pop, push
 from wfst_asr.search.lm_composition import read_word
 from wfst_asr.search.tokens import NONE, TOKENS_FULL, VISITS_FULL, Graph, Search
@@ -31,18 +32,27 @@ def pass_tokens(
 
     Frame -1 consumes nothing: it follows the silent arcs from the start node.
     """
-    progress = search.progress[0]
+    progress, block = search.progress[0], NONE
     for frame in range(span[0], span[1]):
         visits, best, cutoff = progress.visits, np.float32(0), np.float32(search.beam)
         if frame < 0:
             search.candidates[0] = search.tokens[0]
             progress.candidates = 1
         else:
-            _pass_emitting(graph, search)
+            lane = np.uint32(frame % WIDTH)
+            if graph.blanks:
+                if block != frame // WIDTH:
+                    block = frame // WIDTH
+                    fetch_all(graph, table, scorer, block)
+                if is_idle(graph, search, table, lane):
+                    progress.frames += 1
+                    span[0] += 1
+                    continue
+            _pass_emitting(graph, search, table, lane)
             best = _add_scores(graph, search, table, scorer, frame)
-            cutoff = _prune(search, table, frame, best)
+            cutoff = _prune(graph, search, table, frame, best)
         emitting = progress.candidates
-        _pass_silent(graph, search, min(cutoff, _LARGEST))
+        _pass_silent(graph, search, min(cutoff + np.float32(graph.escape), _LARGEST))
         if progress.full:
             progress.visits = visits
             return
@@ -91,15 +101,20 @@ def pass_and_record(
 
 
 @inline
-def _pass_emitting(graph: Graph, search: Search) -> None:
+def _pass_emitting(graph: Graph, search: Search, table: ScoreTable, lane: np.uint32) -> None:
+    """Only for a graph with blanks are the frame's scores in the table already."""
     progress = search.progress[0]
     limit = np.float32(min(search.beam, progress.cutoff + _CUTOFF_SLACK, _LARGEST))
+    bound = _LARGEST
+    if graph.is_open:  # The best token may have no way on, so the beam waits for the scores.
+        limit, bound = _LARGEST, far_behind(search)
     count = 0
     # Self-loops cannot collide with one another, and so need no comparison.
     for token in search.tokens[: progress.tokens]:
-        cost = token.cost + graph.nodes[token.node].loop
-        if cost <= limit:
-            slot = _find_slot(search, token.node, token.history)
+        node = graph.nodes[token.node]
+        cost = token.cost + node.loop
+        if cost <= limit and not (graph.is_open and table.costs[node.state, lane] > bound):
+            slot = _find_slot(search, token.node, token.history, 0)
             search.slots[slot] = count
             candidate = search.candidates[np.uint32(count)]
             search.candidates[np.uint32(count)] = token
@@ -108,25 +123,35 @@ def _pass_emitting(graph: Graph, search: Search) -> None:
     progress.candidates = count
     for token in search.tokens[: progress.tokens]:
         node = graph.nodes[token.node]
+        left = node.state if node.state >= 0 else token.entered - 1
         for arc in range(node.first, node.silent):
-            _follow(graph, search, token, graph.arcs[arc], limit)
+            if graph.blanks:
+                state = graph.arc_states[arc]
+                if table.costs[state, lane] > bound or state == left:
+                    continue
+            _follow(graph, search, token, graph.arcs[arc], limit, 1, 0)
 
 
 @inline
-def _find_slot(search: Search, node: int, history: int) -> np.uint32:
-    """The slot that holds this node's candidate, or else the free one where it belongs."""
+def _find_slot(search: Search, node: int, history: int, left: int) -> np.uint32:
+    """The slot that holds this node's candidate, or else the free one where it belongs.
+
+    Unless `left` is 0, the candidate must also have `entered` so.
+    """
     mask = np.uint32(len(search.slots) - 1)
     slot = np.uint32(scatter((np.int64(history) << 32) + node) & mask)
     while search.slots[slot] != NONE:
         held = search.candidates[np.uint32(search.slots[slot])]
-        if (held.node == node) & (held.history == history):
+        if (held.node == node) & (held.history == history) & ((not left) | (held.entered == left)):
             break
         slot = np.uint32((slot + np.uint32(1)) & mask)
     return slot
 
 
 @inline
-def _follow(graph: Graph, search: Search, token: Any, arc: Any, limit: np.float32) -> bool:
+def _follow(
+    graph: Graph, search: Search, token: Any, arc: Any, limit: np.float32, entered: int, left: int
+) -> bool:
     """Pass a token along an arc. True if that made a new candidate."""
     cost, history = token.cost + arc.cost, token.history
     if arc.word and len(graph.model.prepaid):
@@ -136,7 +161,7 @@ def _follow(graph: Graph, search: Search, token: Any, arc: Any, limit: np.float3
     if not cost <= limit:
         return False
     progress = search.progress[0]
-    slot = _find_slot(search, arc.target, history)
+    slot = _find_slot(search, arc.target, history, left)
     index = search.slots[slot]
     is_new = index == NONE
     if is_new:
@@ -164,7 +189,8 @@ def _follow(graph: Graph, search: Search, token: Any, arc: Any, limit: np.float3
             return False
     candidate.node, candidate.history = arc.target, history
     candidate.cost, candidate.acoustic = cost, token.acoustic
-    candidate.visit, candidate.link, candidate.slot, candidate.entered = token.visit, link, slot, 1
+    candidate.visit, candidate.link, candidate.slot = token.visit, link, slot
+    candidate.entered = entered
     return is_new
 
 
@@ -218,7 +244,9 @@ def _cap(search: Search, best: np.float32) -> tuple[np.float32, np.float32, int]
 
 
 @inline
-def _prune(search: Search, table: ScoreTable, frame: int, best: np.float32) -> np.float32:
+def _prune(
+    graph: Graph, search: Search, table: ScoreTable, frame: int, best: np.float32
+) -> np.float32:
     """Keep the candidates within the beam and the cap, record visits, and return the cutoff."""
     progress = search.progress[0]
     if progress.visits + progress.candidates > len(search.visits):
@@ -230,7 +258,7 @@ def _prune(search: Search, table: ScoreTable, frame: int, best: np.float32) -> n
     kept, visits, lane = 0, progress.visits, np.uint32(frame % WIDTH)
     for candidate in search.candidates[: progress.candidates]:
         cost = candidate.cost - best
-        if cost > certain:
+        if cost > certain and not is_spared(graph, search, candidate, cost):
             if cost > cutoff or room <= (reserved and cost > 0):
                 continue
             room, reserved = room - 1, reserved and cost > 0
@@ -263,8 +291,9 @@ def _pass_silent(graph: Graph, search: Search, limit: np.float32) -> None:
             index = pop(search.queue, queued) & 0xFFFFFFFF
         token = search.candidates[np.uint32(index)]
         node = graph.nodes[token.node]
+        left = (node.state + 1 if node.state >= 0 else token.entered) if graph.blanks else 0
         for arc in range(node.silent, node.end):
-            if _follow(graph, search, token, graph.arcs[arc], limit):
+            if _follow(graph, search, token, graph.arcs[arc], limit, left, left):
                 depth = -graph.nodes[graph.arcs[arc].target].state
                 push(search.queue, queued, (np.int64(depth) << 32) + progress.candidates - 1)
                 queued += 1

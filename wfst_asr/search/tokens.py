@@ -24,7 +24,9 @@ TOKEN = np.dtype(
         ("visit", "i4"),
         ("link", "i4"),
         ("slot", "u4"),  # Its place in the hash table, while it is a candidate.
-        ("entered", "i4"),  # Whether it came by an arc in this frame, and not by the self-loop.
+        # Whether it came by an arc in this frame, and not by the self-loop. In a silent node of a
+        # graph with blanks: one more than the state that it left.
+        ("entered", "i4"),
     ]
 )
 VISIT = np.dtype([("previous", "i4"), ("node", "u4"), ("frame", "i4"), ("acoustic_before", "f4")])
@@ -62,6 +64,12 @@ class Graph(NamedTuple):
     arcs: Records
     finals: NDArray[np.float32]
     model: Any  # A Composition.
+    num_states: int
+    blanks: int
+    arc_states: NDArray[np.uint32]  # With blanks: the state of each emitting arc's target.
+    is_open: bool  # Whether it can spell out any word.
+    spells: NDArray[np.bool_]  # If so: the nodes that such a word passes, and
+    escape: float  # how far beyond the beam it may fall there.
 
 
 class Search(NamedTuple):

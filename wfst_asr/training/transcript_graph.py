@@ -141,7 +141,7 @@ class PhoneNetwork:
         nodes["loop"] = np.append(model.hmms.loop_costs(matrix, index), never)
         finals = np.append(np.where(self.phones["last"][phone], exits, np.inf), never).astype("f4")
         labels = np.arange(len(nodes), dtype=np.int32)
-        graph = NodeGraph(emitting, nodes, arcs.take(order), finals, labels)
+        graph = NodeGraph(emitting, nodes, arcs.take(order), finals, labels, model.blanks)
         return Expanded(graph, emitting + np.arange(transcripts), states, sources, columns[order])
 
     def searchable(self, model: HmmTopology) -> tuple[NodeGraph, NDArray[Any], NDArray[np.int64]]:
@@ -155,7 +155,9 @@ class PhoneNetwork:
         rows = np.append(np.arange(len(states)), copied)
         states, labels = states[rows], np.arange(len(rows), dtype=np.int32)
         states["mark"][graph.num_nodes :] = Mark.NOTHING
-        nodes = NodeGraph(graph.start, graph.nodes[rows], arcs, graph.finals[rows], labels)
+        nodes = NodeGraph(
+            graph.start, graph.nodes[rows], arcs, graph.finals[rows], labels, graph.blanks
+        )
         return nodes, states, np.append(self.states(model)[0], 0)[rows]
 
 

@@ -141,7 +141,7 @@ def measure(
 
 def divide(graph: DecodingGraph, path: BestPath) -> tuple[Indices, list[int], int]:
     """The row of each visit, or -1; the token of each spoken word; and the number of rows."""
-    marks, tokens = graph.hmm_states["mark"][path.labels], [graph.words[w] for w in path.words]
+    marks, tokens = graph.hmm_states["mark"][path.labels], graph.spell(path.words)
     starts = np.flatnonzero(marks >= Mark.WORD)
     places: list[int] = []
     rows, names, place, pauses = list[int](), iter(tokens), -1, 0

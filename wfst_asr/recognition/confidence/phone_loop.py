@@ -52,7 +52,8 @@ class PhoneLoop:
         else:
             phones, hmms = np.arange(len(topology.phones)), table.independent
             hubs = 0 * phones
-            ways = hubs, phones, np.full(len(phones), _PHONE_COST * model.frame_shift, np.float32)
+            cost = min(_PHONE_COST * model.frame_shift, _ALONE.beam / 2)
+            ways = hubs, phones, np.full(len(phones), cost, np.float32)
         graph, units = _join(topology.hmms, hmms, hubs, ways, not self._in_context)
         self._searchable = Searchable(graph)
         tied = topology.hmms.states[hmms]

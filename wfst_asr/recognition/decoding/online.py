@@ -68,7 +68,7 @@ class OnlineDecoder:
         self._best_cost = path.cost
         # A word's label can come before its sound, where nothing else could follow.
         begun = np.count_nonzero(self._starts_word[path.labels])
-        self.text = self._language.text(path.words[:begun])
+        self.text = self._language.text(path.words, int(begun))
         spoken = np.flatnonzero(self._is_spoken[path.labels])
         last, end = (
             path.boundaries.item(spoken[-1] + 1 if len(spoken) else 0),

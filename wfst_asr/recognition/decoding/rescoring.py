@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from wfst_asr.fst import BackoffAutomaton, Fst
 from wfst_asr.grammar import Grammar
 from wfst_asr.recognition.language import Language
+from wfst_asr.recognition.open_vocabulary import hiding_spellings
 from wfst_asr.search import BestPath, Decoder, Pruning, Scorer, add_ngram_costs, best_sentences
 
 
@@ -16,7 +17,7 @@ class Rescoring:
         self._language = language
         self._pruning = Pruning(2 * pruning.beam, pruning.max_active)
         self._passes = [
-            (lm.automaton, weight, _labels(words, lm.words))
+            (lm.automaton, weight, hiding_spellings(_labels(words, lm.words), words))
             for lm, weight in ((first, -language.weight), (second, language.weight))
         ]
 

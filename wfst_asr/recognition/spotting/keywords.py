@@ -95,7 +95,8 @@ def _pattern(graph: DecodingGraph, topology: HmmTopology) -> tuple[int, Patterns
     onward = {node: [t for t, _ in arcs[node] if inside[t]] for node in kept}
     first = list(_reached((target for target, _ in arcs[START]), onward))
     alone = topology.hmms.states[topology.context.independent]
-    states["state"][first] = alone[states["phone"][first], states["index"][first]]
+    own = alone[states["phone"][first], states["index"][first]]
+    states["state"][first] = np.where(own < 0, states["state"][first], own)
 
     numbers = {START: START} | {node: number for number, node in enumerate(kept)}
     nodes = [(states["state"][n], finals[n] if is_speech[n] else inf, 0) for n in kept]

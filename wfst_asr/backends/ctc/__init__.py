@@ -1,0 +1,1 @@
+"""CTC models: from Transformers, from ONNX files, or as logits alone."""
