@@ -18,7 +18,7 @@ class Signs(NamedTuple):
 
 
 def _table(text: str) -> dict[str, str]:
-    return dict(entry.strip().split(" ", 1) for entry in text.split(","))  # type: ignore[misc]
+    return dict(entry.strip().split(" ", 1) for entry in text.split(","))
 
 
 _GERMAN = Signs(

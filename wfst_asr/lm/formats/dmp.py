@@ -44,7 +44,7 @@ class _Reader:
     def take(self, dtype: Any, count: int) -> NDArray[Any]:
         if count < 0:
             raise ValueError("a count is negative")
-        ordered = np.dtype(dtype).newbyteorder(self._order)  # type: ignore[call-overload]
+        ordered = np.dtype(dtype).newbyteorder(self._order)
         array = np.frombuffer(self._content, ordered, count, self._position)
         self._position += array.nbytes
         return array
