@@ -29,7 +29,9 @@ SAID = {
     "yes": "yes that's right",
 }
 # These need a microphone, a cluster, Kaldi or many seconds, so only their arguments are checked.
-ONLY_PARSED = re.compile(r"\| wfst-asr| listen |--scheduler|en-us|--network|my-model|--lm .*an4")
+ONLY_PARSED = re.compile(
+    r"\| wfst-asr| listen |--scheduler|en-us|--network|my-model|--lm .*an4| es/"
+)
 
 
 def blocks(page):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from wfst_asr import Error, LanguageModel, Lexicon, storage
+from wfst_asr.backends.gmm.kaldi.archives import read_matrices
 from wfst_asr.lm.text import streams
 
 HEAD = b"\\data\\\nngram 1=3\n\n\\1-grams:\n"
@@ -33,6 +34,14 @@ def test_a_packed_model_without_end_is_refused(tmp_path, head, filling, cause):
     (tmp_path / "bomb.gz").write_bytes(gzip.compress(head) + block * 1000)
     with pytest.raises(Error, match=cause):
         LanguageModel.load(tmp_path / "bomb.gz")
+
+
+@pytest.mark.parametrize(("head", "filling"), [(b"a [ ", b"1"), (b"a [", b" " * 999 + b"\n")])
+def test_a_packed_kaldi_archive_without_end_is_refused(tmp_path, head, filling):
+    block = gzip.compress(filling * ((1 << 20) // len(filling)))
+    (tmp_path / "feats.ark.gz").write_bytes(gzip.compress(head) + block * 1000)
+    with pytest.raises(Error, match="limit"):
+        list(read_matrices(tmp_path / "feats.ark.gz"))
 
 
 def test_the_members_of_an_archive_share_one_allowance(tmp_path):

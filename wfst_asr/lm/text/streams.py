@@ -33,6 +33,12 @@ class _Metered(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def seekable(self) -> bool:
+        return bool(self._stream.seekable())
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return int(self._stream.seek(offset, whence))
+
     def readinto(self, buffer: Any) -> int:
         size: int = self._stream.readinto1(buffer)
         self._report(size)
@@ -50,9 +56,13 @@ class Unpacker:
         """A binary stream of the file's content, which has `peek`."""
         try:
             with Path(self._path).open("rb") as file:
-                yield self.decompressed(io.BufferedReader(_Metered(file, self._earn)))
+                yield self.content(file)
         except _DAMAGE as error:
             raise _unreadable(error, self._path) from error
+
+    def content(self, file: Any) -> Any:
+        """Of the file, if it is open already."""
+        return self.decompressed(io.BufferedReader(_Metered(file, self._earn)))
 
     def decompressed(self, stream: Any) -> Any:
         head = stream.peek(5)

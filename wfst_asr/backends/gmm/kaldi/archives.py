@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from wfst_asr.backends.gmm.kaldi.stream import Floats, Stream
+from wfst_asr.backends.gmm.kaldi.stream import MAX_LINE, Floats, Stream
 from wfst_asr.errors import FileError
 from wfst_asr.storage import StrPath
 
@@ -49,9 +49,9 @@ def _open(name: str) -> Iterator[io.BufferedReader]:
         file: Any
         with Path(name).open("rb") if name != "-" else _standard_input() as file:
             if file.peek(2)[:2] == b"\x1f\x8b":
-                import gzip
+                from wfst_asr.lm.text.streams import Unpacker
 
-                yield io.BufferedReader(gzip.GzipFile(fileobj=file))
+                yield Unpacker(name).content(file)
             else:
                 yield file
     except (OSError, EOFError, zlib.error) as error:
@@ -83,7 +83,7 @@ def _read_archive(name: str) -> Iterator[tuple[str, Floats]]:
 
 def _read_list(name: str) -> Iterator[tuple[str, Floats]]:
     with _open(name) as lines:
-        for number, line in enumerate(lines, 1):
+        for number, line in enumerate(iter(lambda: lines.readline(MAX_LINE), b""), 1):
             if not (fields := line.decode("utf-8-sig", "replace").strip().split(maxsplit=1)):
                 continue
             if len(fields) < 2 or b"\0" in line or not (entry := _ENTRY.fullmatch(fields[1])):

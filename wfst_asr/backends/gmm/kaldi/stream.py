@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float32]
 
+MAX_LINE = 16 << 20  # Bytes. A model in text has a number for each transition on one line.
+
 _WORD = re.compile(rb"\s*(\S*)(\s?)")
 _MAX_WORD = 4096
 _CHUNK = 1 << 26
@@ -92,7 +94,9 @@ class Stream:
     def _text_matrix(self) -> Floats:
         self.expect("[")
         rows: list[list[bytes]] = []
-        while line := self._file.readline():
+        while line := self._file.readline(MAX_LINE):
+            if len(line) == MAX_LINE:
+                raise ValueError(f"a line is longer than the limit of {MAX_LINE >> 20} MB")
             numbers, closed, rest = line.partition(b"]")
             if row := numbers.split():
                 rows.append(row)
