@@ -19,12 +19,17 @@ REFUSED = {
     "lang-ruleref.grxml": "remote address",
     "conformance-5.grxml": "vendor extension",
 }
+# Invalid by the letter, but their meaning is clear.
+TOLERATED = {
+    f"{name}.grxml"
+    for name in ("no-namespace", "no-version", "language-missing", "no-language-no-mode")
+}
 MISPRINTED = {("repeat-abnf-symbols.gram", "but multiple"): '$main["but",$goodrule["multiple"]]'}
 
 # A rejection must have the reason that its file is about. The others load, and do not match.
 FAULTS = {
     "abnf-sih-header-no-newline|no-abnf-sih-version|wrong-abnf-sih-version": "only the header",
-    "no-abnf-sih-header": "found '#Jeff'",
+    "no-abnf-sih-header": "#ABNF 1.0",
     "no-version": "header|version",
     "conformance-5|conformance-6": "no builtin:doesnotexist",
     "dtmf-star-no-quotes": r"\* is reserved",
@@ -32,7 +37,6 @@ FAULTS = {
     "duplicated-special-rulenames": "special rule",
     "language-missing|no-language-no-mode": "declare its language",
     "multiple-header": "root is declared twice",
-    "no-namespace": "xmlns",
     "no-rules": "no public rule",
     "rule-no-empty": "is empty|for nothing",
     "ruleref-ext-private-rule": "private",
@@ -82,6 +86,9 @@ def test_every_pair(w3c):
             assert re.search(reason, error.message), error
             agreed += len(cases)
             continue
+        if path.name in TOLERATED:
+            assert all(grammar.parse(said) for said, _ in cases), path
+            continue
         saved = Grammar.from_json(grammar.to_json())
         for said, stated in cases:
             match = grammar.parse(said)
@@ -90,7 +97,7 @@ def test_every_pair(w3c):
             assert (grammar.explain(said) is None) == bool(match)
             assert not match or saved.parse(said).logical_parse == parse
             agreed += parse == stated
-    assert (agreed, total) == (320, 325)
+    assert (agreed, total) == (316, 325)
 
 
 def test_other_tools_grammars_load_or_name_the_fault(data):

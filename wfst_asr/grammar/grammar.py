@@ -227,6 +227,11 @@ class Grammar:
         return tuple(n for n, rule in self._rules.items() if rule.own and n not in self._reached)
 
     @property
+    def broken_references(self) -> tuple[str, ...]:
+        """What is wrong with the references and imports that no active rule needs."""
+        return tuple(fault for rule in self._rules.values() for fault in rule.faults)
+
+    @property
     def is_dtmf(self) -> bool:
         """Whether the grammar is for a telephone's keys, and so not for speech."""
         return self._rules[self._roots[0]].dtmf

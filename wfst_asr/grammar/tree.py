@@ -153,6 +153,7 @@ class Rule:
     builtin: str | None = None
     is_list: bool = False
     language: str = "en"
+    faults: tuple[str, ...] = ()  # References that lead nowhere, and that no sentence needs.
 
 
 def walk(body: Expansion) -> Iterator[Expansion]:

@@ -40,15 +40,18 @@ class Report:
     near_sound: tuple[tuple[str, str], ...] = ()
     complete: bool = True
     same_words: tuple[str, ...] = ()
+    broken_references: tuple[str, ...] = ()  # In rules that are not used, or else nothing loads.
 
     @property
     def ok(self) -> bool:
         """Whether there is no fault. Guesses, unreachable rules and near pairs are only advice."""
-        return not (self.unpronounceable or self.tag_errors or self.same_words or self.same_sound)
+        faults = self.unpronounceable, self.tag_errors, self.same_words, self.same_sound
+        return not (any(faults) or self.broken_references)
 
     def __str__(self) -> str:
         sections = {
             "words without a pronunciation": self.unpronounceable,
+            "references that lead nowhere": self.broken_references,
             "tags that fail": self.tag_errors,
             "different meanings with the same words": self.same_words,
             "different meanings that sound the same": [" / ".join(p) for p in self.same_sound],
@@ -74,7 +77,10 @@ def check_grammar(
     tag_errors, same_words = _tag_errors(grammar), grammar.duplicates()
     if grammar.is_dtmf:
         return Report(
-            unreachable=grammar.unreachable_rules, tag_errors=tag_errors, same_words=same_words
+            unreachable=grammar.unreachable_rules,
+            tag_errors=tag_errors,
+            same_words=same_words,
+            broken_references=grammar.broken_references,
         )
     model = Model.load(model)
     known = model.lexicon.overlay(lexicon)
@@ -92,6 +98,7 @@ def check_grammar(
         tuple(pair for pair in near if pair not in same),
         sounds_complete and same_complete and near_complete,
         same_words,
+        grammar.broken_references,
     )
 
 

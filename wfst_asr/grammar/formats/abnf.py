@@ -71,11 +71,12 @@ class _Parser(notation.Parser):
                 self.builder.declare("meta-base", parts[2], line)
         elif keyword in _DECLARATIONS:
             kind, example = _DECLARATIONS[self.advance()]
+            kind = "quoted" if (kind, self.kind) == ("angled", "quoted") else kind
             value = self.take(kind, f"{example} or the like after {keyword}")
             if keyword == "lexicon":
                 self.media_type()
             else:
-                self.builder.declare(keyword, value.strip("$<>"), line)
+                self.builder.declare(keyword, value.strip('$<>"'), line)
         else:
             raise self.unexpected("a declaration, or a rule such as '$name = words;'")
 

@@ -13,7 +13,8 @@ _SIGNATURES = (
     ((b"\0<", b"\0#"), "UTF-16BE"),
 )
 _DECLARATION = re.compile(
-    rb"""\s*(?: \#\s*(?:JSGF|ABNF)[ \t]+[^\s;]+[ \t]+ (?![a-z]{2}(?:[-_][a-z]{2})?[\s;]) ([^\s;]+)
+    rb"""\s*(?: \#\s*(?:JSGF|ABNF)[ \t]*(?:v[ \t]*)?[\d.]+[ \t]+
+                (?![a-z]{2}(?:[-_][a-z]{2})?[\s;]) ([^\s;]+)
               | <\?xml[^>]*?encoding\s*=\s*["']([^"']*) )""",
     re.IGNORECASE | re.VERBOSE,
 )

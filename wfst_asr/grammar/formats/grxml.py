@@ -12,18 +12,21 @@ from wfst_asr.grammar.formats.encodings import check_decoded
 from wfst_asr.grammar.tree import Expansion
 
 _NAMESPACE = "http://www.w3.org/2001/06/grammar"
+# A grammar that was cut out of a VoiceXML page has that namespace, or none.
+_NAMESPACES = re.compile(r"(?:https?://www\.w3\.org/2001/(?:06/grammar|vxml)/?)?")
 _XML = "http://www.w3.org/XML/1998/namespace"
 _EXPANSIONS = ("item", "one-of", "ruleref", "token", "tag")
+_IN_VOICEXML = ("scope", "type", "weight", "fetchhint", "fetchtimeout", "maxage", "maxstale")
 # Each element's children, and its attributes outside any namespace.
 _ELEMENTS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "": (("grammar",), ()),
     "grammar": (
         ("rule", "tag", "meta", "metadata", "lexicon"),
-        ("version", "mode", "root", "tag-format"),
+        ("version", "mode", "root", "tag-format", *_IN_VOICEXML),
     ),
     "rule": ((*_EXPANSIONS, "example"), ("id", "scope")),
     "item": ((*_EXPANSIONS, "example"), ("repeat", "repeat-prob", "weight")),
-    "one-of": (("item",), ()),
+    "one-of": (("item", "one-of", "ruleref", "token", "tag"), ()),
     "ruleref": ((), ("uri", "special", "type")),
     "token": ((), ()),
     "tag": ((), ()),
@@ -44,6 +47,7 @@ class _Element:
     text: list[str] = field(default_factory=list)
     items: list[Expansion] = field(default_factory=list)
     weights: list[float | None] = field(default_factory=list)
+    tagged: set[int] = field(default_factory=set)  # How many items came before each loose tag.
 
 
 def read(text: str) -> Document:
@@ -108,9 +112,10 @@ class _Reader:
             return
         namespace, _, name = qualified.rpartition(" ")
         parent = self.open[-1]
-        if not parent.name and (namespace, name) != (_NAMESPACE, "grammar"):
+        is_ours = namespace == _NAMESPACE or _NAMESPACES.fullmatch(namespace.strip())
+        if not parent.name and not (is_ours and name == "grammar"):
             raise self.error(f'an SRGS file begins with <grammar xmlns="{_NAMESPACE}" ...>')
-        if namespace != _NAMESPACE:
+        if not is_ours:
             raise self.error(f"<{name}> of {namespace!r} is a vendor extension; remove it")
         if name not in _ELEMENTS[parent.name][0]:
             raise self.error(f"SRGS has no <{name}> inside <{parent.name}>")
@@ -123,8 +128,8 @@ class _Reader:
                 raise self.error(f"the attribute {key} of <{name}> is a vendor extension or a slip")
         self.open.append(_Element(name, attributes, self.line))
         if name == "grammar":
-            if attributes.get("version") != "1.0":
-                raise self.error('<grammar> needs the attribute version="1.0"')
+            if attributes.get("version", "1").strip() not in ("1", "1.0"):
+                raise self.error('SRGS has only version="1.0"')
             for key, declaration in _DECLARATIONS.items():
                 if key in attributes:
                     self.builder.declare(declaration, attributes[key], self.line)
@@ -155,24 +160,31 @@ class _Reader:
         match element.name:
             case "item":
                 parent.items.append(_item(element))
-                weight = attributes.get("weight")
-                parent.weights.append(
-                    None if weight is None else document.number(weight, "weight", line)
-                )
             case "token":
                 parent.items.append(self.builder.token("".join(element.text), line, quoted=True))
             case "tag" if parent.name == "grammar":
                 self.builder.header_tags.append("".join(element.text))
+            case "tag" if parent.name == "one-of":
+                self.tag_alternative(parent, "".join(element.text), line)
             case "tag":
                 parent.items.append(self.builder.tag("".join(element.text), line))
             case "one-of" | "rule" if not element.items:
                 raise GrammarError(f"this <{element.name}> is empty; give it an <item>", line=line)
+            case "one-of" if len(element.items) > 1 and element.tagged == {len(element.items)}:
+                raise GrammarError(
+                    "the <tag> that ends this <one-of> may be for its last item or for all; "
+                    "move it into that <item>, or after </one-of>",
+                    line=line,
+                )
             case "one-of":
                 parent.items.append(document.choice(element.items, element.weights, line))
             case "ruleref":
                 parent.items.append(self.reference(attributes, line))
             case "rule":
-                name, scope = attributes.get("id", "").strip(), attributes.get("scope", "private")
+                name, scope = (
+                    attributes.get("id", "").strip(),
+                    attributes.get("scope", "private").strip().lower(),
+                )
                 if len(name.split()) != 1:
                     raise GrammarError("a <rule> needs an id without spaces", line=line)
                 if scope not in ("public", "private"):
@@ -180,6 +192,18 @@ class _Reader:
                 self.builder.define(name, scope == "public", srgs.sequence(element.items), line)
             case "meta" if attributes.get("name") == "base":
                 self.builder.declare("meta-base", attributes.get("content", ""), line)
+        if parent.name == "one-of" and element.name != "tag":
+            weight = attributes.get("weight")
+            parent.weights.append(
+                None if weight is None else document.number(weight, "weight", line)
+            )
+
+    def tag_alternative(self, choice: _Element, text: str, line: int) -> None:
+        """As in JVoiceXML, a tag between alternatives belongs to the one before it."""
+        if not choice.items:
+            raise GrammarError("move this <tag> before the <one-of>, or into an <item>", line=line)
+        choice.items[-1] = srgs.sequence([choice.items[-1], self.builder.tag(text, line)])
+        choice.tagged.add(len(choice.items))
 
     def reference(self, attributes: dict[str, str], line: int) -> Expansion:
         uri, special = attributes.get("uri"), attributes.get("special")

@@ -1,22 +1,19 @@
-"""The syntax of JSGF 1.0 (W3C Note, 5 June 2000)."""
+"""The syntax of JSGF 1.0 (W3C Note, 5 June 2000), with the liberties that PocketSphinx allows."""
 
 import re
 
-from wfst_asr.errors import GrammarError
 from wfst_asr.grammar import tree
 from wfst_asr.grammar.formats import document, notation
 from wfst_asr.grammar.formats.document import Definition, Document
 from wfst_asr.grammar.tree import Expansion
 
 _SPECIAL_RULES: dict[str, Expansion] = {"NULL": tree.NULL, "VOID": tree.VOID}
-_HEADER = re.compile(r"\s*#\s*JSGF\b([^;\n]*)(;?)", re.IGNORECASE)
+# JSGF has one version, so the header tells nothing here. It ends with its line at the latest.
+_REMARK = re.compile(r"#\s*JSGF[^;\n<]*;?|#(?!ABNF)[^\n]*", re.IGNORECASE)
 
 
 def read(text: str) -> Document:
-    header = _HEADER.match(text)
-    if header and (not header[2] or header[1].upper().split()[:1] not in (["V1.0"], ["1.0"])):
-        raise GrammarError("the header should read: #JSGF V1.0;", line=header[0].count("\n") + 1)
-    return _Parser(text, header.end() if header else 0).document()
+    return _Parser(text, 0).document()
 
 
 def _unescape(token: str) -> str:
@@ -35,32 +32,42 @@ class _Parser(notation.Parser):
     item_starts = frozenset(("word", "quoted", "rule", "(", "["))
 
     def document(self) -> Document:
-        name, imports, definitions = None, [], []
+        name, imports = None, []
+        definitions: dict[str, Definition] = {}
         while self.kind != notation.END:
-            if self.text == "grammar":
+            keyword = self.text.lower()
+            if self.kind == ";":
+                self.advance()
+            elif self.skip(_REMARK):
+                continue
+            elif keyword == "grammar":
                 if name is not None:
                     raise self.error("a file holds one grammar, with one name")
                 self.advance()
                 name = self.take("word", "the grammar's name")
                 self.take(";", "';'")
-            elif self.text == "import":
+            elif keyword == "import":
                 self.advance()
                 imports.append(tree.Reference(self.rule_name(), self.line))
                 self.advance()
                 self.take(";", "';'")
             else:
-                definitions.append(self.definition())
-        return Document(tuple(definitions), name, tuple(imports))
+                start, definition = self._start, self.definition(name)
+                written = self.source[start : self._passed]
+                definitions.setdefault(
+                    written, definition
+                )  # One that is only repeated does no harm.
+        return Document(tuple(definitions.values()), name, tuple(imports))
 
-    def definition(self) -> Definition:
-        if self.text.upper() in ("#JSGF", "#ABNF"):
+    def definition(self, grammar: str | None) -> Definition:
+        if self.text.upper() == "#ABNF":
             raise self.error(f"the {self.text} header must be the first thing in the file")
-        public = self.text == "public" and bool(self.advance())
+        public = self.text.lower() in ("public", "private") and self.advance().lower() == "public"
         if self.kind != "rule":
             is_abnf = self.text.startswith("$") or self.text in ("language", "mode", "root")
             advice = "; an ABNF grammar begins with the line: #ABNF 1.0;" * is_abnf
             raise self.unexpected("a rule such as 'public <name> = words;'", advice)
-        name, line = self.rule_name(), self.line
+        name, line = self.rule_name().removeprefix(f"{grammar}."), self.line
         self.advance()
         self.take("=", "'=' after the rule's name")
         return Definition(name, public, self.expansion(";"), line)
@@ -68,9 +75,8 @@ class _Parser(notation.Parser):
     def rule_name(self) -> str:
         if self.kind != "rule":
             raise self.unexpected("a <name>")
-        name = self.text[1:-1].strip()
-        if len(name.split()) != 1:
-            raise self.error(f"{self.text:.60} is no rule name: write one without spaces")
+        if not (name := " ".join(self.text[1:-1].split())):
+            raise self.error("a rule needs a name between < and >")
         return name
 
     def atom(self) -> Expansion:
@@ -98,11 +104,3 @@ class _Parser(notation.Parser):
         if not items:
             raise self.unexpected("a word, a <rule> or a group", "; for nothing, use <NULL>")
         return items[0] if len(items) == 1 else tree.sequence(items)
-
-    def choice(self, items: list[Expansion], weights: list[float | None], line: int) -> Expansion:
-        if 0 < weights.count(None) < len(weights):
-            raise GrammarError(
-                "only some of these alternatives have a weight; give one to all or to none",
-                line=line,
-            )
-        return super().choice(items, weights, line)

@@ -14,13 +14,14 @@ from wfst_asr.errors import FileError, GrammarError
 from wfst_asr.grammar import tree
 from wfst_asr.grammar.formats import builtin, reading
 from wfst_asr.grammar.formats.document import Definition, Document
-from wfst_asr.grammar.formats.locating import Folders
+from wfst_asr.grammar.formats.locating import Folders, MissingGrammarError
 from wfst_asr.grammar.text import capitalized_words, has_lower_case
 from wfst_asr.grammar.tree import Expansion, Rule
 
 Linked = tuple[dict[str, Rule], tuple[str, ...]]
 
 MAX_GRAMMARS = 1000
+_MAX_FAULTS = 100  # Of references that lead nowhere, in rules that may turn out unused.
 
 # A grammar may define rules of these names itself.
 _OPEN_RULES: dict[str, Expansion] = {"GARBAGE": tree.Garbage(), "DICTATION": tree.Dictation()}
@@ -72,6 +73,10 @@ def _located(path: str | None, line: int | None = None) -> Iterator[None]:
         raise
 
 
+class _UndefinedRuleError(GrammarError):
+    pass
+
+
 class _Module:
     """One grammar file. `place` is what errors call it."""
 
@@ -89,13 +94,12 @@ class _Module:
                 fault = f"is already defined on line {self.definitions[name].line}"
             elif name in ("NULL", "VOID"):
                 fault = "is a special rule and cannot be defined"
-            elif "." in name and not self.is_srgs:
-                fault = "cannot be defined: a dot is only for references to other grammars"
             else:
                 self.definitions[name] = definition
                 continue
             raise GrammarError(f"{self.show(name)} {fault}", place, definition.line)
         self.public = tuple(name for name, each in self.definitions.items() if each.public)
+        self.missing_imports: list[GrammarError] = []
         self.imported_rules: dict[str, dict[str, None]] = {}
         self.imported_grammars: dict[str, list[_Module]] = {}
 
@@ -155,6 +159,7 @@ class _Linker:
         self.by_uri: dict[tuple[str, _Module], _Module] = {}
         self.prefixes: set[str] = set()
         self.rules: dict[str, Rule] = {}
+        self.faults: dict[str, GrammarError] = {}  # By rule.
 
     def link(self, main: _Module, chosen: Sequence[str]) -> Linked:
         self.modules.append(main)
@@ -164,7 +169,14 @@ class _Linker:
         for module in self.modules:  # Grows as imports are met.
             self.read_imports(module)
             self.add_rules(module)
-        return self.rules, main.active_rules(chosen)
+        roots = main.active_rules(chosen)
+        if self.faults:
+            needed = _reached(self.rules, roots)
+            if name := next((name for name in self.faults if name in needed), None):
+                raise self.faults[name]
+        missing = [str(error) for module in self.modules for error in module.missing_imports]
+        self.rules[roots[0]] = replace(self.rules[roots[0]], faults=tuple(missing))
+        return self.rules, roots
 
     def read_imports(self, module: _Module) -> None:
         for statement in module.document.imports:
@@ -172,7 +184,13 @@ class _Linker:
                 grammar, _, name = statement.name.rpartition(".")
                 if not grammar:
                     raise GrammarError(f"an import names grammar and rule: import <{name}.*>;")
-                other = self.find(grammar, module)
+                try:
+                    other = self.find(grammar, module)
+                except MissingGrammarError as error:
+                    module.missing_imports.append(
+                        GrammarError(error.message, module.place, statement.line)
+                    )
+                    continue
                 for alias in {grammar, grammar.rpartition(".")[2]}:
                     if other not in module.imported_grammars.setdefault(alias, []):
                         module.imported_grammars[alias].append(other)
@@ -186,8 +204,9 @@ class _Linker:
                 texts[name] = tree.texts(definition.body)
         capitals_stand_out = any(map(has_lower_case, texts.values()))
         for name, definition in module.definitions.items():
+            body, faults = self.linked(definition, module)
             self.rules[module.prefix + name] = Rule(
-                with_references(definition.body, lambda each: self.resolve(each, module)),
+                body,
                 capitalized_words(texts[name] if capitals_stand_out else ()),
                 module.place,
                 definition.line,
@@ -195,7 +214,23 @@ class _Linker:
                 module.document.dtmf,
                 own=module is self.modules[0] and not module.is_builtin,
                 builtin=module.document.builtin if definition.public else None,
+                faults=faults,
             )
+
+    def linked(self, definition: Definition, module: _Module) -> tuple[Expansion, tuple[str, ...]]:
+        """A reference that leads nowhere is an error only once its rule is known to be needed."""
+        try:
+            return with_references(definition.body, lambda each: self.resolve(each, module)), ()
+        except GrammarError as error:
+            # A rule that is not defined may well be one that could not be imported.
+            is_undefined = isinstance(error, _UndefinedRuleError) and module.missing_imports
+            cause = module.missing_imports[0] if is_undefined else error
+            self.faults[module.prefix + definition.name] = cause
+            if len(self.faults) > _MAX_FAULTS or not isinstance(
+                error, _UndefinedRuleError | MissingGrammarError
+            ):
+                raise cause from None
+            return tree.VOID, (str(error),)
 
     def resolve(self, reference: tree.Reference, module: _Module) -> Expansion:
         written, line = reference.name, reference.line
@@ -249,7 +284,7 @@ class _Linker:
     def find(self, grammar: str, importer: _Module) -> _Module:
         file = None if importer.is_builtin else self.folders.by_name(grammar, importer.file)
         if file is None and not builtin.is_builtin(grammar):
-            raise GrammarError(
+            raise MissingGrammarError(
                 f"cannot find the grammar {grammar}; "
                 + (
                     f"put it in {self.folders.folders[0] / grammar.replace('.', '/')}.gram"
@@ -279,6 +314,16 @@ class _Linker:
         return self.by_origin[origin]
 
 
+def _reached(rules: dict[str, Rule], roots: Sequence[str]) -> set[str]:
+    reached, pending = set(roots), list(roots)
+    while pending:
+        for node in tree.walk(rules[pending.pop()].body):
+            if isinstance(node, tree.Reference) and node.name not in reached:
+                reached.add(node.name)
+                pending.append(node.name)
+    return reached
+
+
 def _check_modes(module: _Module, other: _Module) -> None:
     if module.document.dtmf != other.document.dtmf:
         modes = ("DTMF", "voice") if other.document.dtmf else ("voice", "DTMF")
@@ -294,7 +339,7 @@ def _undefined(name: str, module: _Module) -> GrammarError:
         remedy = f"did you mean {module.show(by_lower_case[close[0]])}?"
     else:
         remedy = f"define or import it, as {module.show('VOID')} if it is to be filled later"
-    return GrammarError(f"{module.show(name)} is not defined; {remedy}")
+    return _UndefinedRuleError(f"{module.show(name)} is not defined; {remedy}")
 
 
 def with_references(node: Expansion, resolve: Callable[[tree.Reference], Expansion]) -> Expansion:

@@ -16,6 +16,10 @@ _LOCAL_FILE = re.compile(r"file:(?://(?:localhost)?(?=/))?(?:/(?=[A-Z]:))?", re.
 _is_file, _real_path = os.path.isfile, os.path.realpath
 
 
+class MissingGrammarError(GrammarError):
+    """A grammar that is referred to is not there."""
+
+
 class Folders:
     """The loaded file's folder, if there is one, and then those that the caller named."""
 
@@ -62,7 +66,7 @@ class Folders:
         for file in (first, *(folder / name for folder in self.folders)):
             if self.allows(file) and _is_file(file):
                 return file
-        raise GrammarError(f"cannot find the grammar {uri}; put it in {first}")
+        raise MissingGrammarError(f"cannot find the grammar {uri}; put it in {first}")
 
     def symbols_beside(self, file: Path) -> Path | None:
         """The symbol table that would go with this file, were it an FST."""

@@ -36,12 +36,13 @@ class Parser(ABC):
         self.kind = self.text = ""
         self.line = 1
         self._start, self._end = 0, position
+        self._passed = position  # Where the last token ended.
         self._size = 0
         self.advance()
 
     def advance(self, pattern: re.Pattern[str] | None = None) -> str:
         """Move on, and return the token that was passed."""
-        passed = self.text
+        passed, self._passed = self.text, self._end
         found = (pattern or self.pattern).match(self.source, self._end)
         assert found and found.lastgroup
         kind = found.lastgroup
@@ -58,6 +59,13 @@ class Parser(ABC):
         if pattern is None and not self.text.isascii():
             check_decoded(self.text, self.line)
         return passed
+
+    def skip(self, pattern: re.Pattern[str]) -> bool:
+        """Pass the text that matches where the next token begins, if any does."""
+        if found := pattern.match(self.source, self._start):
+            self._end = found.end()
+            self.advance()
+        return bool(found)
 
     def take(self, kind: str, expected: str) -> str:
         if self.kind != kind:
@@ -99,7 +107,7 @@ class Parser(ABC):
         if self.kind == "=":
             raise self.error(f"found '=' inside a rule; the rule before this lacks its '{closer}'")
         self.take(closer, f"'{closer}'")
-        return self.choice(alternatives, weights, weight_line)
+        return document.choice(alternatives, weights, weight_line)
 
     def item(self, depth: int) -> Expansion:
         if self.kind not in _CLOSERS:
@@ -114,9 +122,6 @@ class Parser(ABC):
 
     def group(self, closer: str, depth: int) -> Expansion:
         return self.expansion(closer, depth)
-
-    def choice(self, items: list[Expansion], weights: list[float | None], line: int) -> Expansion:
-        return document.choice(items, weights, line)
 
     @abstractmethod
     def atom(self) -> Expansion:

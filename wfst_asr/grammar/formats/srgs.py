@@ -85,9 +85,9 @@ class Builder:
         return reference
 
     def finish(self) -> Document:
-        if not self._dtmf and not self.declared.get("language", ("",))[0]:
-            example = "language en-US;" if self.media_type == ABNF else 'xml:lang="en-US"'
-            raise GrammarError(f"a voice grammar must declare its language, as in: {example}")
+        # In XML, VoiceXML's browsers take the language from the page.
+        if self.media_type == ABNF and not self._dtmf and "language" not in self.declared:
+            raise GrammarError("a voice grammar must declare its language, as in: language en-US;")
         root, line = self.declared.get("root", (None, None))
         if root is not None and all(each.name != root for each in self.definitions):
             raise GrammarError(f"the root rule ${root} is not defined", line=line)
@@ -102,6 +102,7 @@ class Builder:
 
     def _semantics(self) -> tree.Semantics | None:
         name, line = self.declared.get("tag-format", ("", None))
+        name = name.strip("<>'\" ")
         header = "\n;".join(self.header_tags)
         if name.lower() in _TAG_FORMATS:
             return tree.Semantics(_TAG_FORMATS[name.lower()], header)
