@@ -72,6 +72,15 @@ def test_what_people_say(name, language, text, meaning):
     assert value(name, language, text) == meaning
 
 
+def test_no_two_french_groups_sound_like_one():
+    digits = Grammar.load("digits").in_language("fr")
+    assert digits.parse_words(["quatre", "vingt-cinq"]) is None
+    assert digits.parse_words(["soixante", "douze"]) is None
+    assert digits.parse("quatre vingt cinq quatre trente").value == "85430"
+    assert value("pin:4", "fr", "soixante douze") == "6012"
+    assert Grammar.load("pin:4").in_language("fr").bare().needs(["quatre", "vingt"]) == ["quatre"]
+
+
 def test_a_grammar_may_be_punctuated_as_the_language_is():
     grammar = Grammar.from_text("public <a> = ¿qué hora es? | «¡alto!»;")
     assert list(grammar.sentences()) == ["alto", "qué hora es"]

@@ -24,7 +24,7 @@ _NAMES = {
     **{"kg": "kilogram|kilo", "mg": "milligram", "mcg": "microgram", "\u03bcg": "microgram"},
     **{"g": "gram", "lb": "pound", "lbs": "pound", "oz": "ounce", "t": "ton"},
     **{"km": "kilometer", "m": "meter", "cm": "centimeter", "mm": "millimeter|mil"},
-    **{"mi": "mile", "yd": "yard", "in": "inch"},
+    **{"mi": "mile", "yd": "yard", "in": "inch", "\u03bcm": "micrometer|micron", "nm": "nanometer"},
     **{"m2": "square meter", "km2": "square kilometer", "cm2": "square centimeter"},
     **{"m3": "cubic meter", "cm3": "cubic centimeter"},
     **{"l": "liter", "dl": "deciliter", "cl": "centiliter", "ml": "milliliter|mil"},
@@ -48,6 +48,7 @@ UNITS: dict[str, Expression] = {
 AMBIGUOUS_UNITS = frozenset(
     [unit for unit in UNITS if len(unit) == 1 and unit.isalpha()]
     + ["in", "mi", "ma", "mah", "ms", "gal", "cal", "pt", "fl", "hr", "db", "gb", "tb", "m2", "m3"]
+    + ["nm"]
 )
 
 

@@ -49,24 +49,35 @@ def digits(lengths: Lengths, language: str) -> str:
     writer, said = _Writer(language), partial(numerals.counting_forms, language=language)
     named = {n: _tagged(said(n), f"digit={n}") for n in range(100)}
     # Unless units come first, as in German, 20 and 7 are said much as 27 is.
-    runs_on = () if said(27)[0].startswith(said(7)[0]) else range(10, 100, 10)
-    own = {
-        "<digit>": [named[0], "<1_to_9>"],
-        "<1_to_9>": [named[n] for n in range(1, 10)],
-        "<zero>": [named[0]],
-        "<pair>": [named[n] for n in range(10, 100) if n not in runs_on],
-        "<tens>": [named[n] for n in runs_on],
+    tens = () if said(27)[0].startswith(said(7)[0]) else range(10, 100, 10)
+    # French 4 and 25 are said as 85 is, and 60 and 12 as 72. Only a fixed length shows the latter.
+    merging = _merging(language)
+    leading = {first for first, _ in merging if first < 10}
+    barred = {
+        "after": set(),
+        "led": {then for first, then in merging if first < 10},
+        "other": {then for first, then in merging if first >= 10 and lengths.least != lengths.most},
     }
+    own = {f"<{n}>": [named[n]] for n in range(10)}
+    own["<digit>"] = list(own)
+    for state, left_out in barred.items():
+        pairs = [n for n in range(10, 100) if n not in left_out]
+        own[f"<{state}_pair>"] = [named[n] for n in pairs if n not in tens]
+        own[f"<{state}_tens>"] = [named[n] for n in pairs if n in tens]
 
     def write(count: int) -> dict[str, str]:
-        on = partial(lengths.at, said=count)
-        pairs = f"/9/ <pair> {on('after', 2)} | /1/ <tens> {on('other', 2)}"
-        rare = f"/100/ ({pairs}) | /1/ {on('repeated')}"
+        on, end = partial(lengths.at, said=count), lengths.end(count)
+        single = " | ".join(f"<{n}> {on('led' if n in leading else 'after', 1)}" for n in range(10))
+        repeated = f"<double> <digit> {on('after', 2)} | <triple> <digit> {on('after', 3)}"
+
+        def groups(state: str) -> str:
+            pair = f"/9/ <{state}_pair> {on('after', 2)} | /1/ <{state}_tens> {on('other', 2)}"
+            return f"(/100/ ({pair}) | /1/ ({repeated}))"
+
         return {
-            "repeated": f"<double> <digit> {on('after', 2)} | <triple> <digit> {on('after', 3)}",
-            "after": f"/{_AGAINST_PAIR}/ (<digit> {on('after', 1)} | {lengths.end(count)}) "
-            f"| /1/ ({rare})",
-            "other": f"<zero> {on('after', 1)} | {lengths.end(count)} | ({rare})",
+            "after": f"/{_AGAINST_PAIR}/ (({single}) | {end}) | /1/ {groups('after')}",
+            "led": f"/{_AGAINST_PAIR}/ (({single}) | {end}) | /1/ {groups('led')}",
+            "other": f"<0> {on('after', 1)} | {end} | {groups('other')}",
         }
 
     wholes = []
@@ -138,6 +149,15 @@ class _Writer:
             if high:
                 ways.append(f"{_any(heads)} {self._between(max(low, 1), high, counting)}")
         return ways
+
+
+@cache
+def _merging(language: str) -> list[tuple[int, int]]:
+    """The numbers below a hundred that, with a pair after them, sound as one such number."""
+    plain = (numerals.counting_forms(n, language)[0] for n in range(100))
+    said = ["".join(filter(str.isalpha, form)).rstrip("s") for form in plain]
+    known = set(said)
+    return [(a, b) for a in range(100) for b in range(10, 100) if said[a] + said[b] in known]
 
 
 @cache
