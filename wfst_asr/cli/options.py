@@ -26,6 +26,7 @@ on_the_fly = click.option(
     "--on-the-fly/--static", default=None, help="When the LM is composed; by default by its size."
 )
 rescore = click.option("--rescore", help="A larger LM that chooses within the lattice.")
+dictation = click.option("--dictation", help="The LM of a grammar's <DICTATION>.")
 _model = click.option(
     "--model", help="en-us (the default), en-us-gmm, a folder, or a CTC model's hub name or .onnx."
 )
@@ -58,7 +59,10 @@ json = click.option("--json", "as_json", is_flag=True, help="Print one JSON obje
 
 _SETTINGS = {"min_confidence", "alternatives", "beam", "max_active", "reference_date"}
 _COMPILING = {"model", "lexicon", "strict", "lm_weight", "on_the_fly", "keep_stages"}
-_GO_WITH = {"grammar": {"rule", "lists", "folder", "symbols"}, "lm": {"on_the_fly", "rescore"}}
+_GO_WITH = {
+    "grammar": {"rule", "lists", "folder", "symbols", "dictation"},
+    "lm": {"on_the_fly", "rescore"},
+}
 _LISTED = 20
 
 
@@ -78,7 +82,7 @@ def model_folder(command: Callable[..., None]) -> Callable[..., None]:
 
 def for_recognizer(command: Callable[..., None]) -> Callable[..., None]:
     """The options that every command which makes a recognizer has."""
-    compiling = (model_folder, lexicon_path, strict, lm_weight, on_the_fly, rescore)
+    compiling = (model_folder, lexicon_path, strict, lm_weight, on_the_fly, rescore, dictation)
     for option in reversed((*compiling, min_confidence, beam, max_active)):
         command = option(command)
     return grammar_options.details(command)
@@ -115,8 +119,8 @@ def make_recognizer(arguments: Mapping[str, Any], **fixed: Any) -> Recognizer:
                 raise UsageError(f"{_flag(name)} is fixed in a saved recognizer; compile it again")
         return wfst_asr.Recognizer.load(given["graph"], **settings)
 
-    if "rescore" in given:
-        compiling["rescore"] = wfst_asr.LanguageModel.load(given["rescore"])
+    for name in {"rescore", "dictation"} & given.keys():
+        compiling[name] = wfst_asr.LanguageModel.load(given[name])
     language: Any = grammar_options.load(arguments) if "grammar" in given else None
     if "lm" in given:
         language = wfst_asr.LanguageModel.load(given["lm"])

@@ -57,7 +57,7 @@ def compile_grammar(
     strict = strict or bool(grammar.ready_made_in and not lexicon.language)
     if stages is None and (parts := in_parts(grammar, model, lexicon, strict)):
         return Language(grammar, parts.graph(costs), parts.vocabulary.guessed)
-    grammar, acceptor, vocabulary, left_out = _sayable(grammar, model, lexicon, strict)
+    grammar, acceptor, vocabulary, left_out = sayable(grammar, model, lexicon, strict)
     pronunciations = vocabulary.pronunciations
     graph = compile_graph(acceptor, pronunciations, model.topology, costs, stages, limit_costs=True)
     loop = None
@@ -69,7 +69,7 @@ def compile_grammar(
     return Language(grammar, graph, vocabulary.guessed, left_out, word_loop=loop)
 
 
-def _sayable(
+def sayable(
     grammar: Grammar, model: Model, lexicon: Lexicon, strict: bool
 ) -> tuple[Grammar, WordAcceptor, Vocabulary, tuple[str, ...]]:
     """Without what a ready-made grammar can spare, if need be."""
@@ -87,7 +87,7 @@ def _sayable(
     except LexiconError as error:
         # A small model may have the phones of an answer, and not those of "thank you".
         if (bare := grammar.bare()) is not grammar:
-            found = _sayable(bare, model, lexicon, strict)
+            found = sayable(bare, model, lexicon, strict)
             log.info("this model cannot say the words around an answer, so they are left out")
             return found
         if not (grammar.ready_made_in and isinstance(error, UnknownWordsError)):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -15,10 +15,12 @@ from wfst_asr.acoustic import Task
 from wfst_asr.errors import GrammarError, UsageError
 from wfst_asr.fst import ANY_SPEECH
 from wfst_asr.grammar import Grammar, Match
-from wfst_asr.graph import DecodingGraph
+from wfst_asr.graph import DecodingGraph, GraphCosts
+from wfst_asr.lexicon import Lexicon, Pronunciations
 from wfst_asr.recognition.confidence.word_loop import WordLoop
 from wfst_asr.recognition.open_vocabulary import hiding_spellings, searchable
 from wfst_asr.search import Searchable
+from wfst_asr.words import DICTATION
 
 if TYPE_CHECKING:
     from wfst_asr.lm import LanguageModel
@@ -41,6 +43,7 @@ class Language:
     on_the_fly: bool = False
     # A larger model whose costs replace this one's in the lattice.
     rescorer: LanguageModel | None = None
+    free_words: FreeWords | None = None  # Under a grammar with <DICTATION>.
 
     def __post_init__(self) -> None:
         first, second = self.source, self.rescorer
@@ -75,7 +78,8 @@ class Language:
 
     def text(self, labels: Sequence[int], count: int | None = None) -> str:
         """Of all the words, or of the first `count`."""
-        return " ".join(word for word in self.spell(labels)[:count] if word != ANY_SPEECH)
+        words = (word for word in self.spell(labels)[:count] if word != ANY_SPEECH)
+        return " ".join("..." if word == DICTATION else word for word in words)
 
     def meaning(self, labels: Sequence[int]) -> Match:
         words = self.spell(labels)
@@ -85,6 +89,32 @@ class Language:
         if match is None:
             raise NoMeaningError("the grammar gives this path of its graph no meaning")
         return match
+
+
+@dataclass(frozen=True, eq=False)
+class FreeWords:
+    """What the searches for the words of `<DICTATION>` need."""
+
+    graph: DecodingGraph  # Of only those sentences that have free words.
+    dictation: Language
+    is_general: bool  # Whether that is under the language model that goes with the acoustic one.
+    lexicon: Lexicon
+    pronunciations: Mapping[str, Pronunciations]  # Of the grammar's words.
+    costs: GraphCosts
+
+    @property
+    def lm(self) -> LanguageModel:
+        assert not isinstance(self.dictation.source, Grammar)
+        return self.dictation.source
+
+    @cached_property
+    def labels(self) -> dict[str, int]:
+        return {self.lm.words[label]: label for label in np.flatnonzero(self.unigrams).tolist()}
+
+    @cached_property
+    def unigrams(self) -> NDArray[np.float32]:
+        """Their costs by label; zero for a word that is never given."""
+        return np.nan_to_num(unigram_costs(self.lm), posinf=0)
 
 
 def unigram_costs(lm: LanguageModel) -> NDArray[np.float32]:

@@ -14,8 +14,9 @@ import numpy as np
 from wfst_asr.acoustic.protocol import WithLogits
 from wfst_asr.errors import UsageError
 from wfst_asr.grammar import Grammar
+from wfst_asr.recognition.decoding.free_words import conclude
 from wfst_asr.recognition.decoding.offline import Decoded, OfflineDecoder
-from wfst_asr.recognition.decoding.verdict import Hearing, hear, judge
+from wfst_asr.recognition.decoding.verdict import Hearing, hear
 from wfst_asr.recognition.model import Model
 from wfst_asr.recognition.recognizer import Recognizer
 from wfst_asr.recognition.result import Result
@@ -92,7 +93,7 @@ class CtcDecoder:
     def recognize(self, logits: Any, *, phones: bool = False) -> Result:
         """One utterance, with the shape (frames, tokens). `phones` lists each word's tokens."""
         model, settings = self.recognizer.model, self.recognizer.settings
-        return judge(self._search(logits), model, self._language, settings, phones)
+        return conclude(self._search(logits), model, self._language, settings, phones)
 
     def examine(self, logits: Any) -> Hearing | None:
         """The evidence behind a result's confidence, for fitting a calibration of one's own."""

@@ -226,10 +226,10 @@ class Model:
 
     def sounds_like(self, other: Model) -> bool:
         """Whether both have the same acoustic model, however each was loaded."""
-        return self.acoustic is other.acoustic or self._acoustic_name == other._acoustic_name
+        return self.acoustic is other.acoustic or self.acoustic_name == other.acoustic_name
 
     @cached_property
-    def _acoustic_name(self) -> object:
+    def acoustic_name(self) -> object:
         acoustic = self.acoustic
         return _digest(*acoustic.to_archive()) if isinstance(acoustic, Storable) else acoustic
 

@@ -32,9 +32,11 @@ from wfst_asr.recognition.compiling import (
     compile_language_model,
 )
 from wfst_asr.recognition.decoding.endpoint import MAX_UTTERANCE
+from wfst_asr.recognition.decoding.free_words import conclude
 from wfst_asr.recognition.decoding.offline import Decoded, OfflineDecoder, spoken_states
 from wfst_asr.recognition.decoding.online import OnlineDecoder
-from wfst_asr.recognition.decoding.verdict import Hearing, hear, judge
+from wfst_asr.recognition.decoding.verdict import Hearing, hear
+from wfst_asr.recognition.free_words import with_free_words
 from wfst_asr.recognition.keypad import KEY_TIMEOUT
 from wfst_asr.recognition.language import Language
 from wfst_asr.recognition.lattice import Lattice
@@ -48,6 +50,7 @@ from wfst_asr.recognition.stream import Stream
 from wfst_asr.recognition.wake import WAKE_TIMEOUT
 from wfst_asr.search import Decoder, Scorer
 from wfst_asr.storage import StrPath
+from wfst_asr.words import DICTATION
 
 if TYPE_CHECKING:
     from wfst_asr.lm import LanguageModel
@@ -73,6 +76,7 @@ class Recognizer:
         on_the_fly: Whether a language model is composed during the search, or beforehand. By
             default its size decides.
         rescore: A larger language model, which chooses among the sentences of the lattice.
+        dictation: The language model of a grammar's `<DICTATION>`, in place of the general one.
         reference_date: The day from which a grammar counts "tomorrow", as a date or YYYY-MM-DD.
             By default it is the local date of each recognition. It is never saved.
         keep_stages: Keep G, L, C, H and their compositions in `stages`.
@@ -93,16 +97,18 @@ class Recognizer:
         costs: GraphCosts | None = None,
         on_the_fly: bool | None = None,
         rescore: LanguageModel | None = None,
+        dictation: LanguageModel | None = None,
         reference_date: date | str | None = None,
         keep_stages: bool = False,
     ) -> None:
         source = _resolve(language)
         _expect("lexicon", lexicon, (Mapping, str, PathLike), "a file or a mapping")
         _expect("costs", costs, (GraphCosts,), "a GraphCosts")
-        if rescore is not None:
+        if rescore is not None or dictation is not None:
             from wfst_asr.lm import LanguageModel
 
             _expect("rescore", rescore, (LanguageModel,), "a LanguageModel")
+            _expect("dictation", dictation, (LanguageModel,), "a LanguageModel")
         model = Model.load(model)
         if model.units and model.units.spells_any_word and not isinstance(source, Grammar):
             costs = costs or suited(model.costs, source)
@@ -122,11 +128,12 @@ class Recognizer:
         stages: list[Stage] | None = [] if keep_stages else None
         if isinstance(source, Grammar):
             compiled = compile_grammar(source, model, words, costs, strict, stages)
-            if max_active is None:
+            if max_active is None and DICTATION not in compiled.graph.words:
                 loop = compiled.word_loop
                 settings = settings.for_grammar(len(loop.words if loop else compiled.graph.words))
         else:
             compiled = compile_language_model(source, model, words, costs, on_the_fly, stages)
+        compiled = with_free_words(compiled, model, words, costs, dictation)
         if rescore is not None:
             compiled = replace(compiled, rescorer=rescore)
         self._assemble(model, compiled.on(reference_date), settings, stages or ())
@@ -231,7 +238,7 @@ class Recognizer:
                     yield from long_audio.divided(self.stream(rate), chain(first, blocks), rate)
                     return
                 whole = Audio(joined(first), rate)
-        yield judge(self._decode(whole), self.model, self._language, self.settings, phones)
+        yield conclude(self._decode(whole), self.model, self._language, self.settings, phones)
 
     def recognize_many(
         self,
@@ -350,7 +357,7 @@ def recognize_with_each(recognizers: Sequence[Recognizer], audio: Audio) -> list
     first = recognizers[0]
     scored = ScoredAudio.of(first.model.acoustic, _read(audio, None), first._language.task)
     return [
-        judge(each._search(copy(scored)), each.model, each._language, each.settings)
+        conclude(each._search(copy(scored)), each.model, each._language, each.settings)
         for each in recognizers
     ]
 

@@ -1,6 +1,6 @@
 """The file of a saved recognizer."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Any
 
 from numpy.typing import NDArray
@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from wfst_asr.acoustic import AcousticModel
 from wfst_asr.errors import GraphError
 from wfst_asr.grammar import Grammar
-from wfst_asr.graph import DecodingGraph
+from wfst_asr.graph import DecodingGraph, GraphCosts
+from wfst_asr.lexicon import Pronunciation
 from wfst_asr.recognition.confidence.word_loop import WordLoop
+from wfst_asr.recognition.free_words import with_free_words
 from wfst_asr.recognition.language import Language
 from wfst_asr.recognition.model import Model
 from wfst_asr.recognition.settings import Settings
@@ -34,6 +36,10 @@ def save(path: StrPath, model: Model, language: Language, settings: Settings) ->
         fields["grammar"] = language.source.to_json()
     else:
         parts |= {"lm": language.source, "rescorer": language.rescorer}
+    if free := language.free_words:
+        words = {word: list(map(astuple, ways)) for word, ways in free.lexicon.own().items()}
+        fields["free_words"] = {"costs": asdict(free.costs), "lexicon": words}
+        parts |= {"open": free.graph, "dictation": None if free.is_general else free.lm}
     arrays: Arrays = {}
     for name, part in parts.items():
         if part is not None:
@@ -75,4 +81,17 @@ def load(path: StrPath, acoustic: AcousticModel | None = None) -> tuple[Model, L
             bool(fields["on_the_fly"]),
             lm("rescorer") if "rescorer" in fields else None,
         )
+        if free := fields.get("free_words"):
+            words = {
+                word: [Pronunciation(tuple(phones), cost) for phones, cost in ways]
+                for word, ways in free["lexicon"].items()
+            }
+            language = with_free_words(
+                language,
+                model,
+                model.lexicon.overlay(words),
+                GraphCosts(**free["costs"]),
+                lm("dictation") if "dictation" in fields else None,
+                graph("open"),
+            )
         return model, language, Settings(**fields["settings"])

@@ -183,8 +183,8 @@ class Decoder:
         tokens = self._search.value.tokens[: self.num_tokens]
         return tokens["node"][tokens["cost"] <= beam].tolist()
 
-    def advance(self, scorer: Scorer, *others: "Decoder", frames: range | None = None) -> None:
-        """Search the scorer's frames, or only these `frames`, as the continuation of those before.
+    def advance(self, scorer: Scorer, *others: "Decoder") -> None:
+        """Search all of the scorer's frames, as the continuation of those before.
 
         The `others` do the same in step, so that the scorer's work on each block serves them all.
         """
@@ -193,17 +193,14 @@ class Decoder:
         _check_states(scorer, widest._graph)
         table = widest._table
         table.value.blocks.fill(NONE)
-        first, last = (0, scorer.num_frames) if frames is None else (frames.start, frames.stop)
-        if not 0 <= first <= last <= scorer.num_frames:
-            raise UsageError(f"the scorer has {scorer.num_frames} frames, and not {frames}")
-        spans = np.full((len(decoders), 2), first, np.int64)
+        spans = np.zeros((len(decoders), 2), np.int64)
         scoring = scorer.bind(table)
-        while (frame := spans.item(-1, 0)) < last:
+        while (frame := spans.item(-1, 0)) < scorer.num_frames:
             bound = [
                 bind(pass_tokens, decoder._graph.arrays, decoder._search, table, scoring, span)
                 for decoder, span in zip(decoders, spans, strict=True)
             ]
-            end = min(last, frame + _FRAMES_PER_CALL)
+            end = min(scorer.num_frames, frame + _FRAMES_PER_CALL)
             full = pass_in_step(np.array([closure.value for closure in bound]), spans, end)
             if full != NONE:
                 decoders[full]._make_room()

@@ -8,8 +8,8 @@ from wfst_asr.acoustic.protocol import Floats
 from wfst_asr.frontend import Audio
 from wfst_asr.grammar import Grammar
 from wfst_asr.graph.alphabets import Mark
+from wfst_asr.recognition.decoding.free_words import conclude
 from wfst_asr.recognition.decoding.offline import OfflineDecoder
-from wfst_asr.recognition.decoding.verdict import judge
 from wfst_asr.recognition.foreground import Foreground
 from wfst_asr.recognition.language import Language
 from wfst_asr.recognition.model import Model
@@ -17,6 +17,7 @@ from wfst_asr.recognition.result import Result
 from wfst_asr.recognition.scores import ScoredAudio, as_scorer, checked
 from wfst_asr.recognition.settings import Settings
 from wfst_asr.search import Decoder, Pruning
+from wfst_asr.words import DICTATION
 
 # A path to the grammar's end counts if it is no worse than this beside the best of all.
 _COMPLETE_MARGIN = 15.0
@@ -57,7 +58,7 @@ class OnlineDecoder:
         self.text = ""  # The best words so far.
         self.pause = 0.0  # Seconds since those, and since any other speech of the user.
         self.first_word = np.inf  # When those began, in seconds of the input.
-        self._after_words = False
+        self._after_words = self._is_dictating = False
 
     def accept(self, samples: Floats) -> None:
         acoustic, costs = self.model.acoustic, self._scores.accept(samples)
@@ -77,6 +78,7 @@ class OnlineDecoder:
         first = path.boundaries.item(spoken[0]) if len(spoken) else np.inf
         self.first_word = self._start + first * acoustic.frame_shift
         self._after_words = 0 < last < end
+        self._is_dictating = self._language.spell(path.words[-1:]) == [DICTATION]
         if self.provisional:
             self.pause = (end - last) * acoustic.frame_shift
         elif last or self._foreground.has_voice:  # Noise alone has no pause to end with.
@@ -101,7 +103,7 @@ class OnlineDecoder:
 
     def is_closed(self) -> bool:
         """Whether it is a whole sentence, and neither it nor a close second can go on."""
-        if self.provisional or not self._after_words:
+        if self.provisional or self._is_dictating or not self._after_words:
             return False
         nodes = self._decoder.live_nodes(_CLOSED_MARGIN)
         return not self._language.graph.leads_to_words(nodes) and self.is_complete()
@@ -123,4 +125,4 @@ class OnlineDecoder:
         else:
             costs = np.concatenate([*self._costs, checked(self._scores.finish(), acoustic)])
             scored = ScoredAudio(acoustic, samples, costs, self._start)
-        return judge(self._offline(scored), model, language, settings)
+        return conclude(self._offline(scored), model, language, settings)
