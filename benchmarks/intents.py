@@ -19,7 +19,7 @@ from templates import FREE_WORDS, hears, home, sample_sentences
 
 from wfst_asr import Grammar, Recognizer
 
-DEVICES = 200
+DEVICES, ROOM = 200, {"area": "Here"}
 
 
 def timed(work):
@@ -88,14 +88,18 @@ def compare(title, cases):
 
 
 def test_sentences(clone, language):
-    base, intents = ours(language, {}), theirs(language, {})[0]
+    base, intents = ours(language, {}, context=ROOM), theirs(language, {})[0]
     for path in sorted((clone / "tests" / language).glob("*/*.yaml")):
         file = yaml.safe_load(path.read_text())
         lists = {k: [(e["name"],) * 2 for e in file.get(f"{k}s", ())] for k in ("area", "floor")}
         lists["name"] = [
             (e["name"], e["name"], {"domain": e["domain"]}) for e in file.get("entities", ())
         ]
-        peer = intents, {n: TextSlotList.from_tuples(each, False) for n, each in lists.items()}
+        peer = (
+            intents,
+            {n: TextSlotList.from_tuples(each, False) for n, each in lists.items()},
+            ROOM,
+        )
         grammar = base.fill(lists)
         yield from ((text, grammar, peer) for test in file["tests"] for text in test["sentences"])
 
@@ -108,14 +112,13 @@ def speech(options):
     lists = home(DEVICES)
     recognizer, peer = Recognizer(ours("en", lists)), theirs("en", lists)
     texts = sample_sentences(*peer, options.spoken, seed=1)
-    room = {"area": {"value": "here"}}
     counts, seconds, spent = {}, 0.0, 0.0
     for text, path in zip(texts, recordings(texts, options.audio), strict=True):
         result, cost = timed(lambda path=path: recognizer.recognize(path))
         seconds, spent = seconds + soundfile.info(path).duration, spent + cost
         # What counts is what Home Assistant would do with the transcript.
         written = recognizer.language.as_written(result.text)
-        is_right = their_slots(written, *peer, room) == their_slots(text, *peer, room)
+        is_right = their_slots(written, *peer, ROOM) == their_slots(text, *peer, ROOM)
         outcome = ("right" if is_right else "wrong") if result.accepted else "rejected"
         kind = "with free words" if any(w in text for w in FREE_WORDS) else "without free words"
         counts.setdefault(kind, Counter())[outcome] += 1

@@ -94,7 +94,7 @@ def hears(grammar, text):
         return pending
 
     states = closure([start])
-    for word in re.sub(r"(?<=\d)(-|(?=[%°]))", " ", text.lower()).split():
+    for word in re.sub(r"(?<=\d)(-|(?=[^\d\s./]))", " ", text.lower()).split():
         labels = [words.get(word), words.get(DICTATION)]
         after = {target for s in states for label in labels for target in arcs.get((s, label), ())}
         after.update(state for state in states if (state, labels[1]) in arcs)

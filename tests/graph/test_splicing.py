@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from wfst_asr import Grammar, Model, Recognizer
+from wfst_asr.grammar.compile import parts as lists
 from wfst_asr.graph import compile_graph, splicing
 from wfst_asr.recognition import parts
 from wfst_asr.search import Decoder, MatrixScorer, Pruning, Searchable
@@ -19,6 +20,7 @@ LISTS = {"x": ["b", "be", "bee line", "21", "20"], "y": ["a", "one", "sea"], "z"
 def small_grammars_too(monkeypatch):
     monkeypatch.setattr(parts, "_LEAST_ARCS", 0)
     monkeypatch.setattr(parts, "_LEAST_WORDS", 0)
+    monkeypatch.setattr(lists, "_LONG", 5)
 
 
 def grammar(rule):
@@ -58,22 +60,22 @@ def test_paths_have_the_same_words_and_costs(rule):
 
 def test_only_what_changed_is_compiled_again(monkeypatch, zip_codes):
     digits = ["zero", "oh", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
-    first = grammar("<y> <x> <x> <x> <x>").fill(x=digits)
+    first = grammar("[<y>] <x> <x> <x> <x> <x>").fill(x=digits)
     Recognizer(first)
     compiled, compile_cut = [], splicing.compile_cut
     monkeypatch.setattr(
         splicing, "compile_cut", lambda g, *a, **k: compiled.append(g) or compile_cut(g, *a, **k)
     )
-    second = first.fill(y=digits[::-1])
+    second = first.fill(x=[*digits, "nil"])
     result = Recognizer(second).recognize(zip_codes[0][0], 16000)
     whole = Recognizer(second, keep_stages=True).recognize(zip_codes[0][0], 16000)
-    assert [each.words[1] for each in compiled] == ["nine"]
+    assert [each.words[1:3] for each in compiled] == [("nine", "nil")]
     assert result.accepted
     assert [(w.word, w.start, w.end) for w in result.words] == [
         (w.word, w.start, w.end) for w in whole.words
     ]
     Recognizer(second, lexicon={"nine": "N AY N ER"})
-    assert len(compiled) == 4
+    assert len(compiled) == 2 + len(second.parts().lists)
 
 
 def test_parts_go_with_their_grammar():

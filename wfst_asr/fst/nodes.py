@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from wfst_asr.errors import GraphError
 from wfst_asr.fst.arrays import EPSILON, Fst, ragged_indices
-
-NODE = np.dtype(
-    [("state", "<i4"), ("loop", "<f4"), ("first", "<u4"), ("silent", "<u4"), ("end", "<u4")]
-)
-STEP = np.dtype([("target", "<u4"), ("cost", "<f4"), ("word", "<i4")])
+from wfst_asr.fst.splitting import NODE as NODE
+from wfst_asr.fst.splitting import STEP as STEP
+from wfst_asr.fst.splitting import split_states
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,27 +76,14 @@ class NodeGraph:
         states = np.asarray(states, np.int32)
         if fst.start < 0:
             raise GraphError("the transducer is empty")
-        sources = fst.sources()
-        is_silent = fst.arcs["ilabel"] == EPSILON
-        arcs = fst.arcs.take(np.argsort(2 * sources + is_silent, kind="stable"))
-        if arcs["ilabel"].max(initial=0) >= len(states) or states[1:].min(initial=0) < 0:
+        inputs = fst.arcs["ilabel"]
+        if inputs.max(initial=0) >= len(states) or states[1:].min(initial=0) < 0:
             raise GraphError("an input label has no state to score it")
-        entries = arcs["target"].astype(np.int64) * len(states) + arcs["ilabel"]
-        keys, targets = np.unique(np.append(entries, fst.start * len(states)), return_inverse=True)
-        origins, labels = np.divmod(keys, len(states))
-
-        nodes = np.empty(len(keys), NODE)
-        depths = _silent_depths(fst.num_states, sources[is_silent], fst.arcs["target"][is_silent])
-        nodes["state"] = np.where(labels == EPSILON, -1 - depths[origins], states[labels])
-        loops = np.broadcast_to(loops, states.shape)
-        nodes["loop"] = np.where(labels == EPSILON, np.inf, loops[labels])
-        nodes["first"], nodes["end"] = fst.offsets[origins], fst.offsets[origins + 1]
-        silent_counts = np.bincount(sources[is_silent], minlength=fst.num_states)
-        nodes["silent"] = nodes["end"] - silent_counts[origins]
-        steps = np.empty(len(arcs), STEP)
-        steps["target"], steps["cost"], steps["word"] = targets[:-1], arcs["cost"], arcs["olabel"]
-        finals = fst.finals[origins]
-        return cls(int(targets[-1]), nodes, steps, finals, labels.astype(np.int32), blanks)
+        silent = np.flatnonzero(inputs == EPSILON)
+        sources = fst.offsets.searchsorted(silent, "right") - 1
+        depths = _silent_depths(fst.num_states, sources, fst.arcs["target"][silent])
+        loops = np.array(np.broadcast_to(loops, states.shape), np.float32)
+        return cls(*split_states(fst, states, loops, depths), blanks)
 
     def to_fst(self) -> Fst:
         """The same paths as a transducer with a state per node and an arc per self-loop."""
@@ -141,12 +126,14 @@ def _silent_depths(count: int, sources: NDArray[Any], targets: NDArray[Any]) -> 
     """A number for each state that every epsilon arc raises. `sources` is sorted."""
     if (sources < targets).all():  # As in a lattice, whose chains are too long to walk in Python.
         return np.arange(count)
-    offsets = np.searchsorted(sources, np.arange(count + 1))
-    waiting = np.bincount(targets, minlength=count)
+    involved, places = np.unique(np.append(sources, targets), return_inverse=True)
+    sources, targets = places.reshape(2, -1)
+    offsets = np.searchsorted(sources, np.arange(len(involved) + 1))
+    waiting = np.bincount(targets, minlength=len(involved))
     depths = np.zeros(count, np.int64)
     ready, depth = np.flatnonzero(waiting == 0), 0
     while len(ready):
-        depths[ready] = depth
+        depths[involved[ready]] = depth
         reached, arrivals = np.unique(
             targets[ragged_indices(offsets, ready)[1]], return_counts=True
         )
