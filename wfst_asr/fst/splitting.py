@@ -1,4 +1,4 @@
-"""Splitting a transducer's states by the label that enters them, into the arrays of a `NodeGraph`."""
+"""Splitting states by the label that enters them, into the arrays of a `NodeGraph`."""
 
 from typing import Any
 
