@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -43,7 +44,7 @@ class ContextTable:
             "the context table has an entry for each phone in each context",
         )
 
-    @property
+    @cached_property
     def looks_ahead(self) -> bool:
         """Whether the right neighbour matters to any phone."""
         return bool((self.hmms != self.hmms[..., :1]).any())

@@ -68,7 +68,7 @@ def in_parts(grammar: Grammar, model: Model, lexicon: Lexicon, strict: bool) -> 
     """None where the grammar is better compiled whole, which also finds all its faults at once."""
     if model.topology.context.looks_ahead or not (parts := grammar.parts()):
         return None
-    settings = model.topology, lexicon.digest(), lexicon.language, strict
+    settings = model.topology, lexicon.digest(), lexicon.language
 
     def pronounced(part: Grammar) -> _Work:
         if (work := _work[part]).settings != settings:
@@ -77,7 +77,6 @@ def in_parts(grammar: Grammar, model: Model, lexicon: Lexicon, strict: bool) -> 
                 lexicon,
                 abbreviations=part.abbreviations,
                 phrases=part.texts(),
-                strict=strict,
             )
             work = _work[part] = _Work(work.acceptor, settings, vocabulary)
         return work
@@ -90,9 +89,12 @@ def in_parts(grammar: Grammar, model: Model, lexicon: Lexicon, strict: bool) -> 
             len(set().union(*(each.words[: 2 * _LEAST_WORDS] for each in acceptors))) < _LEAST_WORDS
         ):
             return None
-        return InParts(model, pronounced(parts.frame), {c: pronounced(p) for c, p in lists.items()})
+        found = InParts(
+            model, pronounced(parts.frame), {c: pronounced(p) for c, p in lists.items()}
+        )
     except (GrammarError, LexiconError):
         return None
+    return None if strict and found.vocabulary.guessed else found
 
 
 def _acceptor(part: Grammar) -> WordAcceptor:
