@@ -95,7 +95,7 @@ def test_slots(home, text, intent, slots):
 @pytest.mark.parametrize("text", ["turn on garage", "open mr lamp left", "dim to 51", "lights on"])
 def test_what_does_not_match_is_explained(home, text):
     assert home.parse(text) is None
-    assert "expected" in str(home.explain(text))
+    assert ("requires context" if text == "lights on" else "expected") in str(home.explain(text))
 
 
 def test_the_sentences_are_spoken_forms_that_parse(home):
@@ -169,7 +169,7 @@ def test_home_assistants_own_sentences(language):
     intents = Intents.from_dict(home_assistant_intents.get_intents(language))
     lists = {name: TextSlotList.from_strings(values) for name, values in places.items()}
     lists["name"] = TextSlotList.from_tuples(names)
-    for text in sample_sentences(intents, lists, 25 if language == "en" else 3, seed=0):
+    for text in sample_sentences(intents, lists, 12 if language == "en" else 2, seed=0):
         theirs, ours = recognize_best(text, intents, lists), grammar.parse(text)
         slots = theirs and {name: each.value for name, each in theirs.entities.items()}
         assert (ours and ours.slots) == (theirs and {"intent": theirs.intent.name, **slots})

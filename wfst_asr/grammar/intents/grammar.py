@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from typing import Any, Self
@@ -23,6 +23,17 @@ from wfst_asr.grammar.semantics.meaning import Match
 from wfst_asr.words import DICTATION, fold
 
 _MAX_CHARACTERS = 2000  # hassil's time grows with a power of the length, for each wildcard.
+
+
+@dataclass(frozen=True)
+class _LacksContext(Mismatch):
+    template: str
+
+    def __str__(self) -> str:
+        return (
+            f'the words fit "{self.template}", which requires context; a recognizer assumes it, '
+            "but for typed text give each name its domain, and the speaker's area as context"
+        )
 
 
 class IntentGrammar(Grammar):
@@ -96,7 +107,10 @@ class IntentGrammar(Grammar):
     def explain(self, text: str) -> Mismatch | None:
         if self.parse(text):
             return None
-        words = tuple(fold(text).split())  # Our reading of typed text is the more lenient.
+        words = tuple(fold(text).split())
+        if heard := self._heard.match(text):
+            return _LacksContext(words, len(words), (), False, heard.logical_parse)
+        # Our reading of typed text is the more lenient, so it may find no fault.
         return self._listed.explain(text) or Mismatch(
             words, 0, tuple(self.walker.following(self.walker.start)), False
         )
