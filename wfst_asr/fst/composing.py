@@ -1,7 +1,7 @@
 """Composition and determinization in one pass, for the machines of a decoding graph.
 
-The composition itself is never stored, and most subsets have one member, so this takes about a
-tenth of the time of OpenFst's general algorithms. The results have the same paths and costs.
+The composition itself is never stored, and most subsets have one member, so this takes a
+fraction of the time of OpenFst's general algorithms. The results have the same paths and costs.
 """
 
 from typing import Any, NamedTuple
@@ -79,7 +79,7 @@ def _room(old: _Work | None, size: int, moves: int) -> _Work:
     size, moves = 1 << size.bit_length(), 1 << moves.bit_length()
     scratch = np.empty(moves, _MEMBER), np.empty(moves, np.int32), np.empty(moves, np.int32)
     if old and size <= len(old.arcs):
-        return _Work(*old[:-3], *scratch)  # type: ignore[call-arg]
+        return _Work(*old[:-3], *scratch)
     new = _Work(
         old.progress if old else np.zeros(1, _PROGRESS),
         np.empty(size, np.float32),
@@ -260,7 +260,7 @@ def _slot(work: _Work, start: int, stop: int) -> int:
         code = (
             code + (code >> 32) + np.int64(min(member.cost, 1e9) / DELTA) + member.owed[0]
         ) * _MIX
-    slot = ((code >> 33 & 0x7FFFFFFF) * len(work.slots)) >> 31
+    slot = int((code >> 33 & 0x7FFFFFFF) * len(work.slots) >> 31)
     while work.slots[slot] and not _has(work, work.slots[slot] - 1, start, stop):
         slot = slot + 1 if slot + 1 < len(work.slots) else 0
     return slot

@@ -45,7 +45,7 @@ def _find_equals(
             code = (
                 code + (code >> 32) + (np.int64(rows[arc, 2]) << 32) + same[rows[arc, 3]]
             ) * _MIX
-        slot = ((code >> 33 & 0x7FFFFFFF) * len(slots)) >> 31
+        slot = int((code >> 33 & 0x7FFFFFFF) * len(slots) >> 31)
         while slots[slot] and not _are_equal(finals, offsets, rows, same, state, slots[slot] - 1):
             slot = slot + 1 if slot + 1 < len(slots) else 0
         if not slots[slot]:

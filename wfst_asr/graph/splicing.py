@@ -150,7 +150,7 @@ def _relabel(parts: list[Part], arcs: list[NDArray[Any]]) -> tuple[NDArray[Any],
     rows = (
         np.concatenate([part.hmm_states[1:] for part in parts])
         .view(np.int32)
-        .reshape(-1, len(HMM_STATE))
+        .reshape(-1, HMM_STATE.itemsize // 4)
     )
     sizes = rows.max(axis=0) + 1
     _, first, labels = np.unique(
