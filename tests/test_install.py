@@ -33,7 +33,7 @@ def test_the_wheel_holds_every_file(wheel):
         files = [p for p in (ROOT / folder).rglob("*") if p.is_file() and p.suffix != ".pyc"]
         assert {prefix + path.relative_to(ROOT).as_posix() for path in files} <= names
     assert "wfst_asr/backends/network/en-us.wfst" in names
-    for kind in ("network", "en-us-gmm", "general"):
+    for kind in ("network", "en-us-gmm", "gmm", "general"):
         assert f"wfst_asr/recognition/confidence/{kind}.calibration" in names
     assert {"LICENSE", "NOTICE"} <= {Path(name).name for name in names}
 

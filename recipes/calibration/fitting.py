@@ -17,6 +17,8 @@ class Example(NamedTuple):
     evidence: np.ndarray
     is_right: bool
     right_words: np.ndarray
+    is_unrelated: bool = False  # Several words were said, and few if any were heard.
+    weight: float = 1.0
 
 
 def fit(examples, threshold, blind, columns):
@@ -40,7 +42,8 @@ def fit(examples, threshold, blind, columns):
     miscounted = torch.tensor(
         [bool(e.evidence[0, counts].any()) and len(e.right_words) > 1 for e in examples]
     )
-    weights = torch.where(miscounted & ~is_right, MISCOUNT_WEIGHT, 1)[under_grammar]
+    weights = torch.where(miscounted & ~is_right, MISCOUNT_WEIGHT, 1)
+    weights = (weights * torch.tensor([example.weight for example in examples]))[under_grammar]
 
     def loss(odds):
         total = torch.zeros(len(examples)).index_add(0, owners, logsigmoid(odds[:, 0])) - 1e-6

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from fitting import Example, fit
 from rich.progress import track
-from trials import RATE, Studio, said
+from trials import RATE, Studio
 
 from wfst_asr import Error, LanguageModel, Model, Recognizer
 from wfst_asr.acoustic import ContextTable
@@ -31,10 +31,14 @@ from wfst_asr.training.aligner import Aligner
 from wfst_asr.training.network.speech import align_speech, speech_phones
 from wfst_asr.training.network.surroundings import audio_files, read_surroundings
 
-THRESHOLDS = {"network": 0.4, "en-us-gmm": 0.6, "gmm": 0.1, "general": 0.3}
-# Other models scale these otherwise.
-MODEL_BOUND = {"clarity", "speech", "contrast"}
+THRESHOLDS = {"network": 0.4, "en-us-gmm": 0.6, "gmm": 0.15, "general": 0.3}
+# Other models scale these otherwise. A GMM's scale is known.
+BLIND = {"gmm": {"speech", "contrast"}, "general": {"clarity", "speech", "contrast"}}
+# A small GMM cannot tell most near misses from right answers, and would learn to doubt both.
+NEAR_MISS_WEIGHT, UNRELATED_WEIGHT = 0.25, 3.0
+LUCKY_SHARE, LUCKY_SECONDS = 0.75, 0.8
 FEW_WORDS = 20
+SCALE_ERRORS = (-0.7, 0.4)  # Natural logarithms.
 
 
 def models(kind, folders):
@@ -57,16 +61,21 @@ def with_new_calibration(model):
     return replace(model, calibration=blank)
 
 
-def few_words(studio, model):
-    """All that a small model can say; for any other GMM, at times a few clear words."""
+def off_scale(model, random):
+    """A model's derived scale is rough, and all its costs spread wider on unfamiliar speech."""
+    calibration = model.calibration
+    if not calibration.looks_backwards:
+        return model
+    scale = calibration.scale * np.exp(random.uniform(*SCALE_ERRORS))
+    return replace(model, calibration=replace(calibration, scale=scale))
+
+
+def few_words(model):
+    """All that the model can say, if that is little."""
     own = model.words
     if model.units and model.units.kind == "words":
         own = set(model.units.names) - set(model.topology.fillers)
-    if 0 < len(own) <= FEW_WORDS:
-        return sorted(own)
-    if model.calibration.looks_backwards and studio.random.random() < 0.3:
-        return studio.distinct(said([studio.pick(studio.all_clear) for _ in range(12)]))
-    return None
+    return sorted(own) if len(own) <= FEW_WORDS else []
 
 
 def examine(recognizer, takes):
@@ -75,17 +84,35 @@ def examine(recognizer, takes):
         if hearing and hearing.evidence is not None:
             heard = hearing.hypotheses[0].words
             right = np.isin(np.arange(len(heard)), shared_words(heard, spoken))
-            yield Example(hearing.evidence.rows, heard == spoken, right[hearing.evidence.places])
+            is_unrelated = len(spoken) > max(1, 3 * right.sum())
+            rows, places = hearing.evidence
+            yield Example(rows, heard == spoken, right[places], is_unrelated)
 
 
 def gather(studio, models, count):
     examples, dictation = [], Recognizer(LanguageModel.load("en-us"), model=models[0])
+    small = list(filter(None, map(few_words, models)))
     for number in track(range(count), "trials"):
-        model = models[number % len(models)]
-        grammar, takes = studio.trial(few_words(studio, model))
+        model = off_scale(models[number % len(models)], studio.random)
+        # Half the time, a model of all phones gets the words of a small one.
+        borrowed = small and studio.random.random() < 0.5 and studio.pick(small)
+        grammar, takes = studio.trial(few_words(model) or borrowed)
         examples += examine(Recognizer(grammar, model=model), takes)
         examples += examine(dictation, [studio.dictation()] if number % 2 else [])
     return examples
+
+
+def weighed(example):
+    """A long sentence that fits hardly better than it would backwards is right only by luck."""
+    if not example.is_right:
+        return example._replace(
+            weight=UNRELATED_WEIGHT if example.is_unrelated else NEAR_MISS_WEIGHT
+        )
+    words = dict(zip(COLUMNS, example.evidence[: len(example.right_words)].T, strict=True))
+    is_long = np.exp(words["seconds"]).sum() > LUCKY_SECONDS
+    return example._replace(
+        weight=float(not is_long or words["share_of_backwards"][0] < LUCKY_SHARE)
+    )
 
 
 def held_out(examples, threshold, *how):
@@ -107,7 +134,9 @@ def make_studio(options):
     phones, folder = speech_phones(aligner.model.topology), options.out / "speech"
     readings = align_speech(corpora, aligner, phones, folder, None, None, lambda done: None)
     surroundings = read_surroundings(audio_files(options.noise), audio_files(options.rooms))
-    return Studio(readings, aligner.model.lexicon, *surroundings, seed=0)
+    # In noise a small GMM is right mostly by luck, which would teach that nothing is surely wrong.
+    mix = {"clean": 0.7, "unrelated": 3} if options.kind == "gmm" else {}
+    return Studio(readings, aligner.model.lexicon, *surroundings, seed=0, **mix)
 
 
 def main():
@@ -124,8 +153,9 @@ def main():
     kind, threshold = options.kind, THRESHOLDS[options.kind]
     tried = models(kind, options.model)
     examples = gather(make_studio(options), tried, options.trials)
-    blind = MODEL_BOUND if kind in ("gmm", "general") else ()
-    how = threshold, blind, len(COLUMNS) if kind == "gmm" else BACKWARDS
+    if kind == "gmm":
+        examples = list(map(weighed, examples))
+    how = threshold, BLIND.get(kind, ()), len(COLUMNS) if kind == "gmm" else BACKWARDS
     fit(examples, *how).save(options.out / f"{kind}.calibration")
     write_json(options.out / "results.json", held_out(examples, *how))
 

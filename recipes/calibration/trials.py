@@ -13,16 +13,22 @@ from wfst_asr.training.network.pieces import Pieces, cut, joined
 from wfst_asr.training.network.speech import RATE
 
 SHORT_WORDS = [[], ["oh"], ["oh", "eight", "two"], ["up", "no"], ["it", "you", "oh"]]
+LONGEST = 10  # Words of a recording that is used whole.
 OVER_TALK = 0.1  # The share with a quieter talker who begins before and ends after.
 DISTORTED = 0.55  # The share of takes with a room, noise or another voice.
 
 
 class Studio:
-    """A trial is a grammar with its takes, each of them samples and the words really spoken."""
+    """A trial is a grammar with its takes, each of them samples and the words really spoken.
 
-    def __init__(self, readings, lexicon, noises, rooms, seed):
+    A `clean` share of the takes stays as it was recorded, and each trial has `unrelated` sentences.
+    """
+
+    def __init__(self, readings, lexicon, noises, rooms, seed, clean=0.0, unrelated=0):
+        self.clean, self.unrelated = clean, unrelated
         self.random, self.lexicon = np.random.default_rng(seed), lexicon
         readings = [r for r in readings if all(word in lexicon for word in r.text.split())]
+        self.short = [r for r in readings if len(r.text.split()) <= LONGEST]
         self.pieces = Pieces(readings)
         self.augmentation = Augmentation(self.pieces, noises, rooms)
         self.clear_words = defaultdict(list)  # Said slowly, or beside a pause, as commands are.
@@ -44,6 +50,7 @@ class Studio:
         """With `words`, the grammar has only those."""
         kinds = [self.single_words, self.word_string, self.forms, self.sentences, self.sentences]
         rules, takes = self.few_words(words) if words else self.pick(kinds)()
+        takes += [[self.phrase(self.pick([2, 2, 3, 5, 8]))] for _ in range(self.unrelated)]
         choices = (" ".join(f"({' | '.join(slot)})" for slot in rule) for rule in rules)
         grammar = Grammar.from_jsgf(f"#JSGF V1.0; grammar g; public <a> = {' | '.join(choices)};")
         return grammar, [*map(self.speak, takes), self.no_speech()]
@@ -70,18 +77,16 @@ class Studio:
         return [[self.distinct(said(known) + self.pick(SHORT_WORDS))] * length], takes
 
     def few_words(self, words):
-        """One, a fixed number or any number of these words; other words; and other sentences."""
-        known = [span for span in self.all_clear if said([span])[0] in words]
-        length, is_loop = self.pick([1, 1, 2, 3, 4, 6]), self.random.random() < 0.5
-        takes = []
-        for _ in range(8):
-            speaker = self.pick(known)[0].speaker
-            own = [span for span in known if span[0].speaker == speaker]
-            count = self.random.integers(1, 8) if is_loop else length
-            takes.append([self.pick(own if len(own) > 2 else known) for _ in range(count)])
-        takes += [[self.phrase(self.pick([2, 3, 5, 8]))] for _ in range(4)]
-        takes += [[self.pick(self.all_clear) for _ in range(n)] for n in (1, 2, length + 1)]
-        return [[words] * n for n in (range(1, 13) if is_loop else [length])], takes
+        """One, a fixed number or any number of these words, as they were said; and others."""
+        known = [r for r in self.short if set(r.text.split()) <= set(words)]
+        length, is_loop = len(self.pick(known).text.split()), self.random.random() < 0.6
+        fitting = [r for r in known if is_loop or len(r.text.split()) == length]
+        readings = [self.pick(fitting) for _ in range(8)] + [
+            self.pick(self.short) for _ in range(6)
+        ]
+        takes = [[(reading, 0, len(reading.text.split()))] for reading in readings]
+        takes += [[self.pick(self.all_clear) for _ in range(n)] for n in (1, 2)]
+        return [[words] * n for n in (range(1, LONGEST + 1) if is_loop else [length])], takes
 
     def forms(self):
         """A few places with many words in each, like a date, in which much else can be heard."""
@@ -144,6 +149,8 @@ class Studio:
 
     def speak(self, spans):
         piece = joined([cut(*span, self.random) for span in spans])
+        if self.clean and self.random.random() < self.clean:
+            return piece.samples / 32768, said(spans)
         if self.random.random() < OVER_TALK:
             samples = np.pad(piece.samples, self.random.integers(0, 3 * RATE, 2))
             piece = piece._replace(samples=self.augmentation.over_talk(samples, self.random))

@@ -10,6 +10,7 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from wfst_asr import Grammar, LanguageModel, Model, Recognizer
@@ -106,6 +107,17 @@ def test_a_calibration_of_version_1():
     )
     assert result.text == COMMAND
     assert result.confidence == today.recognize(EXAMPLES / "command.wav").confidence
+
+
+def test_a_calibration_of_version_3():
+    calibration = Calibration.load(HERE / "confidence-3.calibration")
+    assert (calibration.threshold, calibration.scale, calibration.looks_backwards) == (
+        0.25,
+        1.5,
+        True,
+    )
+    # Its log odds are 1 less twice the last column.
+    assert calibration(np.full((1, 26), 0.5)) == ([0.5], [0.5])
 
 
 def contents(path):

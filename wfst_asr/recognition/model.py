@@ -14,7 +14,7 @@ from math import inf
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakValueDictionary
 
 from numpy.typing import NDArray
@@ -34,6 +34,9 @@ from wfst_asr.recognition.confidence.phone_loop import PhoneLoop
 from wfst_asr.search import Pruning
 from wfst_asr.storage import StrPath, atomic_write, make_folder, open_archive, save_archive
 
+if TYPE_CHECKING:
+    from wfst_asr.backends.gmm.backend import GmmModel
+
 # In a trained model's folder.
 MODEL, LEXICON, UNFINISHED = "model.wfst", "lexicon.txt", "unfinished"
 
@@ -45,6 +48,8 @@ _BACKENDS = {
 }
 _HUB_NAME = re.compile(r"(?!.*\.onnx$)(\w[\w.-]*)/[\w.-]+", re.ASCII | re.IGNORECASE)
 _ENGLISH_NETWORK = Path(__file__).parents[1] / "backends" / "network" / "en-us.wfst"
+# A grammar's optional words cost next to nothing, and would be heard in any murmur.
+_GRAMMAR_WORD_COST = 12.0
 # In version 1, whose order of fields `digest` keeps.
 _FIELDS = "acoustic units narrow calibration costs pruning warps pause_bonus grammar_costs"
 
@@ -150,6 +155,21 @@ class Model:
 
         own = Tokens(tokens)
         return Model.of_ctc(CtcModel(own, frame_shift, language=own.language))
+
+    @staticmethod
+    def of_gmm(acoustic: GmmModel, **others: Any) -> Model:
+        """With the confidence for any GMM, and costs and a beam on the scale of this one's."""
+        scale = acoustic.wide.cost_scale
+        costs = GraphCosts(
+            **{name: round(scale * v, 2) for name, v in asdict(GraphCosts()).items()}
+        )
+        derived: dict[str, Any] = {
+            "costs": costs,
+            "pruning": Pruning(round(scale * Pruning().beam)),
+            "calibration": replace(Calibration.packaged("gmm"), scale=scale),
+            "grammar_costs": replace(costs, word=round(scale * _GRAMMAR_WORD_COST, 2)),
+        }
+        return Model(acoustic, **derived | others)
 
     def speaking(self, lexicon: Lexicon) -> Model:
         """The same model. If its language is unknown, with that of a lexicon given for it."""
@@ -311,8 +331,7 @@ def _english_gmm() -> Model:
         english_gmm(),
         calibration=Calibration.packaged("en-us-gmm"),
         pruning=Pruning(max_active=3500),
-        # A grammar's optional words cost next to nothing, and would be heard in any murmur.
-        grammar_costs=GraphCosts(word=12.0),
+        grammar_costs=GraphCosts(word=_GRAMMAR_WORD_COST),
     )
 
 
@@ -362,10 +381,10 @@ def _read(folder: Path) -> Model:
 
         if loading.is_ctc(folder):
             return Model.of_ctc(loading.read_model(folder))
-        from wfst_asr.backends.gmm.backend import GmmModel
         from wfst_asr.backends.gmm.sphinx import read_model
+        from wfst_asr.backends.gmm.sphinx.defaults import with_defaults
 
-        return Model(GmmModel(read_model(folder)))
+        return Model.of_gmm(with_defaults(read_model(folder)))
     with open_archive(folder / MODEL, _KIND, _VERSION) as (header, arrays):
         model, has_lexicon = Model.from_archive(header, arrays), header["has_lexicon"]
     return replace(model, words=Lexicon.load(folder / LEXICON)) if has_lexicon else model

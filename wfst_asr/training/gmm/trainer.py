@@ -233,7 +233,8 @@ def _model(state: State, inventory: Inventory) -> Model:
         canonical = state_tying.with_independent_states(adapted, state.state_frames).mixtures
     gmm = GmmModel(acoustic, canonical=canonical)
     words = inventory.lexicon
-    return Model(gmm, words, _COSTS, _PRUNING, units=inventory.units, language=words.language)
+    own = {"costs": _COSTS, "grammar_costs": None, "pruning": _PRUNING}
+    return Model.of_gmm(gmm, words=words, units=inventory.units, language=words.language, **own)
 
 
 def _finish(model: Model, state: State, folder: RunFolder, guessed: Mapping[str, Any]) -> Training:
