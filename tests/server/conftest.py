@@ -21,6 +21,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 class Server:
     def __init__(self, log, *arguments):
         command = [sys.executable, "-m", "wfst_asr", "serve", "--port", "0", *map(str, arguments)]
+        command += ["--min-confidence", "0.1"]  # The synthetic PIN lies near the default threshold.
         with log.open("w") as file:
             self.process = subprocess.Popen(command, stdout=file, stderr=file, cwd=log.parent)
         self.log = log

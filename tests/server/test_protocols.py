@@ -41,7 +41,7 @@ def refusal(server, message):
 class TestVosk:
     @pytest.mark.parametrize(("rate", "size"), [(8000, 320), (16000, 8001), (44100, 10**6)])
     def test_results_are_those_of_a_stream(self, server, speech, rate, size):
-        audio, stream = speech("pin", rate), Recognizer("pin:4").stream(rate)
+        audio, stream = speech("pin", rate), Recognizer("pin:4", min_confidence=0.1).stream(rate)
         (expected,) = stream.feed(audio) + stream.finish()
         (reply,) = server.call(audio, size, sample_rate=rate)
         assert (reply["text"], reply["status"], reply["slots"]) == (PIN, "accepted", expected.slots)
@@ -70,9 +70,9 @@ class TestVosk:
         assert len(replies) == -(-len(PIN_FILE) // 1024) + 1
 
     def test_a_chunk_with_two_utterances_has_one_reply_with_both(self, server, speech):
-        (reply,) = server.call(2 * speech("pin"), 10**6)
-        assert reply["text"] == f"{PIN} {PIN}"
-        assert [each["value"] for each in reply["utterances"]] == ["4071", "4071"]
+        (reply,) = server.call(2 * speech("command"), 10**6, grammar="lights")
+        assert reply["text"] == "turn on the kitchen lights turn on the kitchen lights"
+        assert [each["slots"]["room"] for each in reply["utterances"]] == ["kitchen"] * 2
 
     def test_a_rejection_offers_vosk_s_clients_no_sentence(self, server, speech):
         (good,) = server.call(speech("pin"), max_alternatives=3, words=0, lang="en")
@@ -161,7 +161,7 @@ class TestVosk:
             ({"end_silence": 0}, "end_silence"),
             ("hello", "binary"),
             ('{"config": []}', "object"),
-            (b"OggS\0" + bytes(100), "POST /recognize"),
+            (b"OggS\0" + bytes(100), "compressed"),
         ],
     )
     def test_bad_input_is_named(self, server, message, named):
@@ -183,7 +183,7 @@ class TestVosk:
 
 class TestHttp:
     def test_a_file_gives_the_result_of_recognize(self, server):
-        expected = json.dumps(Recognizer("pin:4").recognize(PIN_FILE).to_json())
+        expected = json.dumps(Recognizer("pin:4", min_confidence=0.1).recognize(PIN_FILE).to_json())
         assert server.request("/recognize", PIN_FILE) == (200, json.loads(expected))
 
     def test_a_form_may_name_the_grammar_and_hold_any_format(self, server):

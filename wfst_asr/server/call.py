@@ -27,7 +27,6 @@ DEFAULTS: Config = dict.fromkeys(FORMAT + STREAM) | {
 }
 
 _ENCODINGS = {"PCM_16": "pcm16", "ULAW": "ulaw", "ALAW": "alaw"}
-_OTHER_FILES = (b"fLaC\0", b"OggS\0", b"\x1aE\xdf\xa3", b"ID3\x03\0", b"ID3\x04\0")
 _REMEDY = "a stream takes 16-bit PCM, µ-law or A-law; send other files to POST /recognize"
 
 
@@ -110,8 +109,6 @@ class Call:
 
     def _after_header(self, data: bytes) -> bytes:
         """Several of Vosk's clients send a whole WAV file, and no config."""
-        if data.startswith(_OTHER_FILES):
-            raise AudioError(f"this audio is compressed; {_REMEDY}")
         if data[:4] != b"RIFF" or data[8:12] != b"WAVE" or (at := data.find(b"data")) < 0:
             return data
         try:

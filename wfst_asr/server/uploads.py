@@ -12,7 +12,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from wfst_asr.errors import TooLongError, UsageError
-from wfst_asr.frontend import open_audio, read_audio
+from wfst_asr.frontend import open_audio
+from wfst_asr.grammar import Grammar
 from wfst_asr.recognition import Recognizer, Result
 from wfst_asr.server import config
 from wfst_asr.server.config import Config
@@ -22,7 +23,7 @@ from wfst_asr.server.service import Service, tuned
 
 PATIENCE = 30  # Seconds for the next piece of a body.
 _UPLOADS_IN_MEMORY = 5  # Of the largest size.
-_MAX_SPLIT_SECONDS = 6 * 3600
+_MAX_DIVIDED_SECONDS = 6 * 3600
 
 
 class Uploads:
@@ -111,17 +112,15 @@ def _recognize(recognizer: Recognizer, data: bytes, given: Config, limits: Limit
     def source() -> Any:
         return io.BytesIO(data) if rate is None else data
 
-    if not given.get("split"):
-        try:
-            audio = read_audio(source(), rate, max_seconds=limits.max_seconds, **layout)
-        except TooLongError:
-            remedy = "--max-seconds; split=true divides a recording at its pauses"
-            raise too_large("the audio", limits.max_seconds, "s", remedy) from None
-        return [recognizer.recognize(audio)]
+    is_divided = given.get("split") or not isinstance(recognizer.language, Grammar)
+    most = _MAX_DIVIDED_SECONDS if is_divided else limits.max_seconds
     try:  # A small file may hold days of silence, and reading is far faster than recognizing.
-        with open_audio(source(), rate, max_seconds=_MAX_SPLIT_SECONDS, **layout) as (blocks, _):
+        with open_audio(source(), rate, max_seconds=most, **layout) as (blocks, _):
             deque(blocks, maxlen=0)
     except TooLongError:
-        raise too_large("the audio", _MAX_SPLIT_SECONDS, "s", "send it in parts") from None
+        remedy = "--max-seconds; split=true divides a recording at its pauses"
+        raise too_large("the audio", most, "s", "cut it up" if is_divided else remedy) from None
+    if not given.get("split"):
+        return [recognizer.recognize(source(), rate, **layout)]
     pause = given.get("end_silence")
     return list(recognizer.utterances(source(), rate, end_silence=pause, **layout))

@@ -1,5 +1,6 @@
 """Searching an utterance while it is spoken."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,6 @@ class OnlineDecoder:
 
     def __init__(self, model: Model, language: Language, settings: Settings) -> None:
         self.model, self._language, self._settings = model, language, settings
-        self._offline = OfflineDecoder(model, language, settings)
         states, topology = language.graph.hmm_states, model.topology
         self.grammar = language.source if isinstance(language.source, Grammar) else None
         self._starts_word = states["mark"] == Mark.WORD
@@ -112,7 +112,7 @@ class OnlineDecoder:
         """Whether these samples, taken on their own, are clearly speech."""
         acoustic, loop = self.model.acoustic, self.model.phone_loop
         audio = ScoredAudio.of(acoustic, Audio(samples, acoustic.sample_rate), "grammar")
-        free = loop.search(audio, self._offline.phone_decoder) if audio.num_frames else None
+        free = loop.search(audio, self._phone_decoder) if audio.num_frames else None
         return free is not None and loop.speech_evidence(free) > _SPEECH_MARGIN
 
     def result(self) -> Result:
@@ -125,4 +125,14 @@ class OnlineDecoder:
         else:
             costs = np.concatenate([*self._costs, checked(self._scores.finish(), acoustic)])
             scored = ScoredAudio(acoustic, samples, costs, self._start)
-        return conclude(self._offline(scored), model, language, settings)
+        # Kept for the next utterance, its memory would lie idle in each of many streams.
+        decoded = OfflineDecoder(model, language, settings)(scored)
+        return conclude(decoded, model, language, settings)
+
+    def forget(self) -> None:
+        """Let go of the utterance's audio and scores. Only `reset` may follow."""
+        self._samples, self._costs = [], []
+
+    @cached_property
+    def _phone_decoder(self) -> Decoder:
+        return self.model.phone_loop.decoder()

@@ -61,6 +61,7 @@ class Segmenter:
         peak, (ended, last_peak) = self.endpointer.peak, self._last
         self._outcome = None
         self.endpointer.end(pause)
+        self.decoder.forget()
         if isinstance(outcome, Result) and outcome.status != "no_speech":
             # Last words that fade can outlast the utterance, and are no second one.
             is_tail = outcome.start <= ended and outcome.end < ended + _TAIL_SECONDS
@@ -73,6 +74,7 @@ class Segmenter:
         """Forget all audio so far."""
         self._outcome = None
         self.endpointer.end(0)
+        self.decoder.forget()
 
     def search_anew(self) -> None:
         self._outcome, blocks = None, self.endpointer.blocks
