@@ -4,9 +4,9 @@ BIN := $(VENV)/bin
 BOUNDS_TESTS := tests/search tests/gmm/test_scoring.py tests/hmm/test_dense.py \
 	tests/training/test_forward_backward.py tests/network/test_kernels.py \
 	tests/network/test_mmi.py
-MARKS := not torch
+MARKS := not torch and not browser
 
-.PHONY: demo test test-bounds test-torch lint docs
+.PHONY: demo test test-bounds test-browser test-torch lint docs
 
 demo: $(VENV)/core.installed
 	$(BIN)/wfst-asr recognize --grammar pin:4 examples/pin.wav
@@ -20,6 +20,9 @@ test: $(VENV)/dev.installed
 # An index out of bounds fails here, where the usual kernels would read or write past it in silence.
 test-bounds:
 	NUMBA_BOUNDSCHECK=1 $(MAKE) test ARGS="$(BOUNDS_TESTS)"
+
+test-browser:
+	$(MAKE) test MARKS=browser
 
 test-torch: $(VENV)/torch.installed
 	$(MAKE) test MARKS=torch
