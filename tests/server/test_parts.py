@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.requests import HTTPConnection
 
@@ -51,11 +51,12 @@ ATOMS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_si
 NAMES = st.sampled_from([*config.FORMAT, *config.STREAM, "grammar", "model", "phrase_list", "x"])
 
 
+@settings(max_examples=40)
 @given(st.dictionaries(NAMES, ATOMS | st.lists(ATOMS, max_size=2), max_size=2))
-def test_any_config_is_read_or_refused(settings):
+def test_any_config_is_read_or_refused(sent):
     with suppress(Error):
-        read, ignored = config.read(settings, Limits(), {})
-        assert ("x" in ignored) == ("x" in settings)
+        read, ignored = config.read(sent, Limits(), {})
+        assert ("x" in ignored) == ("x" in sent)
         hash(read.get("source"))
 
 

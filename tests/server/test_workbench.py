@@ -107,7 +107,8 @@ def test_speaking_by_keyboard_shows_partial_words_and_then_the_result(page):
     page.run("""
         const partial = document.getElementById("partial");
         window.partials = new Set();
-        new MutationObserver(() => partials.add(partial.textContent)).observe(partial, {childList: true});
+        const note = () => partials.add(partial.textContent);
+        new MutationObserver(note).observe(partial, { childList: true });
         document.getElementById("choice").focus();""")
     reached = [page.press(Keys.TAB) for _ in range(4)]
     assert reached == ["grammar", "download", "choose", "record"]
