@@ -30,9 +30,7 @@ def xml(attributes="", body=ITEMS, more=""):
         xml('xmlns="http://www.w3.org/2001/vxml" scope="public" type="application/srgs+xml"'),
         xml('tag-format="&quot;semantics/1.0&quot;"', ITEMS + "<tag>out = 1</tag>"),
         xml(body="<one-of><token>stop</token><one-of><item>go</item></one-of></one-of>"),
-        xml(
-            more='<rule id="b"><ruleref uri="#c"/></rule><rule id="d"><ruleref uri="e.grxml"/></rule>'
-        ),
+        xml(more='<rule id="b"><ruleref uri="#c"/><ruleref uri="e.grxml"/></rule>'),
         '#ABNF 1.0;\nlanguage en; tag-format "semantics/1.0"; public $a = (stop | go) {out = 1};',
     ],
 )

@@ -47,3 +47,8 @@ def test_the_interval_is_the_binomial_one_for_single_words():
 def test_what_cannot_be_scored(references, hypotheses):
     with pytest.raises(Error):
         score(references, hypotheses)
+
+
+def test_case_is_folded_without_joining_different_words():
+    assert not score(["İyi STRASSE ışık"], ["iyi Straße IŞIK"]).errors  # noqa: RUF001
+    assert score(["sınır"], ["sinir"]).errors  # noqa: RUF001

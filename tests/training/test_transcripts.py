@@ -61,3 +61,31 @@ def test_the_command_agrees_with_kaldi_on_the_test_part(data, tmp_path):
     assert (
         "an406-fcaw-b\n  ref rubout g m e f three nine\n  hyp rubout g n e f three nine\n" in report
     )
+
+
+def test_first_words_are_not_guessed_to_be_ids(tmp_path):
+    references = write(tmp_path, "r.txt", "call my sister now\nstop the music\n")
+    hypotheses = write(tmp_path, "h.txt", "call my mister now\nstop the music\n\n")
+    with pytest.raises(Error, match="'call', may be its id"):
+        score_files(references, hypotheses)
+    assert score_files(references, hypotheses, ids=False).word_error_rate == 1 / 7
+    assert score_files(references, hypotheses, ids=True).word_error_rate == 1 / 5
+    result = score_files(references, write(tmp_path, "h.txt", "\r\ntop the music"))
+    assert (result.deletions, result.substitutions, len(result.notes)) == (4, 1, 1)
+    with pytest.raises(Error, match="this has 1 and the references have 2"):
+        score_files(references, write(tmp_path, "h.txt", "top the music\n"))
+
+
+def test_nist_files_without_sclite(tmp_path):
+    references = write(tmp_path, "r.stm", "t A ann 0 2 <o,f0> (um) { one / a } tea\nt A bo 2 3 yes")
+    hypotheses = write(tmp_path, "h.ctm", "t 1 0.5 0.1 a\nt 1 1 0.4 tea\nt 1 1.9 0.4 yes")
+    result = score_files(references, hypotheses)
+    assert (result.errors, result.words, len(result.utterances)) == (1, 4, 2)
+    assert "--optional" in result.notes[0]
+    assert not score_files(references, hypotheses, optional=True).errors
+    assert score_files(references, write(tmp_path, "h", "t.wav\tum one tea yes")).errors == 0
+    choice = "t 1 * * <ALT_BEGIN>\nt 1 0.5 0.1 the\nt 1 * * <ALT>\nt 1 0.5 0.1 a\nt 1 * * <ALT_END>"
+    timed = write(tmp_path, "r.ctm", f"{choice}\nt 1 1 0.4 tea\nt 1 2 0.4 yes")
+    assert score_files(timed, hypotheses).errors == 0
+    with pytest.raises(Error, match=r"r\.trn:2: a \{ is never closed"):
+        score_files(write(tmp_path, "r.trn", "a (u)\n{ a / b (t)"), hypotheses)

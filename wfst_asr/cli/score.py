@@ -7,7 +7,7 @@ import click
 
 
 @click.command()
-@click.argument("references", help="A corpus, or a file of transcripts.")
+@click.argument("references", help="A corpus, or a file of transcripts: text, trn or STM.")
 @click.argument("hypotheses", help="Kaldi text, trn, CTM, or the output of recognize --json.")
 @click.option(
     "--same",
@@ -16,6 +16,8 @@ import click
     metavar="A=B",
 )
 @click.option("--part", help="Of a divided corpus. The default is the hypotheses' own.")
+@click.option("--ids/--no-ids", default=None, help="Whether lines of text begin with an id.")
+@click.option("--optional", "-D", is_flag=True, help="A word in round brackets may be left out.")
 @click.option("--alignments", "-a", is_flag=True, help="Show each sentence that has errors.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def score(
@@ -23,6 +25,8 @@ def score(
     hypotheses: str,
     same: tuple[str, ...],
     part: str | None,
+    ids: bool | None,
+    optional: bool,
     alignments: bool,
     as_json: bool,
 ) -> None:
@@ -30,7 +34,9 @@ def score(
     from wfst_asr.training.transcripts import score_files
 
     groups = [group.replace(",", "=").split("=") for group in same]
-    result = score_files(references, hypotheses, part=part, same=groups)
+    result = score_files(references, hypotheses, part=part, same=groups, ids=ids, optional=optional)
+    for note in result.notes:
+        print(note, file=sys.stderr)
     if missing := result.missing:
         names = ", ".join(missing[:10]) + ", ..." * (len(missing) > 10)
         print(f"{len(missing)} without a hypothesis, counted as empty: {names}", file=sys.stderr)

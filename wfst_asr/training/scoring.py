@@ -1,26 +1,23 @@
 """Word and sentence error rates, with alignments and a confidence interval."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from wfst_asr.errors import UsageError
 from wfst_asr.training.corpus import Recording, transcript_words
+from wfst_asr.training.word_networks import MAX_CELLS, Arc, WordNetwork, align_networks
 
 Transcript = str | Sequence[str] | Recording
 Transcripts = Mapping[str, Transcript] | Iterable[Transcript]
 Kind = Literal["correct", "substitution", "deletion", "insertion"]
 
 _RESAMPLINGS = 10_000
-_KINDS: dict[str, Kind] = {
-    "equal": "correct",
-    "substitute": "substitution",
-    "delete": "deletion",
-    "insert": "insertion",
-}
+_SCLITE_COSTS = 4, 3  # Of a substitution, and of an insertion or a deletion.
 
 
 class Pair(NamedTuple):
@@ -56,7 +53,10 @@ class UtteranceScore:
 
 @dataclass(frozen=True)
 class Score:
-    """Rates are fractions. `missing` has the ids without a hypothesis, scored as empty."""
+    """Rates are fractions. `missing` has the ids without a hypothesis, scored as empty.
+
+    `notes` tell how files were read, where there was another way.
+    """
 
     utterances: tuple[UtteranceScore, ...]
     words: int
@@ -64,6 +64,7 @@ class Score:
     deletions: int
     insertions: int
     missing: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
     @property
     def errors(self) -> int:
@@ -124,15 +125,20 @@ class Score:
 
 
 def score(
-    references: Transcripts, hypotheses: Transcripts, *, same: Iterable[Iterable[str]] = ()
+    references: Transcripts,
+    hypotheses: Transcripts,
+    *,
+    same: Iterable[Iterable[str]] = (),
+    sclite: bool = False,
+    optional: bool = False,
 ) -> Score:
     """Compare transcripts, by id if the hypotheses are a mapping, and otherwise in order.
 
     A transcript is text, a list of words or a `Recording`, so the references may be a `Corpus`.
-    Each group in `same` counts as one word: `same=[("o", "oh")]`.
+    Each group in `same` counts as one word: `same=[("o", "oh")]`. Text may have alternatives, as in
+    "{ a / the / @ }", where @ is no word. With `optional`, a word such as "(uh)" may be left out.
+    Errors are the fewest possible, or with `sclite` those that it finds with its unequal costs.
     """
-    import jiwer
-
     truth = _by_id(references)
     if isinstance(hypotheses, Mapping):
         heard = _by_id(hypotheses)
@@ -143,27 +149,25 @@ def score(
     if unknown := [key for key in heard if key not in truth]:
         shown = ", ".join(map(repr, unknown[:10]))
         raise UsageError(f"{len(unknown)} of the hypotheses have no reference: {shown}")
-    if not any(truth.values()):
-        raise UsageError("the references have no words, so there is no error rate")
 
-    canonical = _representatives(same)
-    sides = list(truth.values()), [heard.get(key, ()) for key in truth]
-    texts = [[" ".join(canonical.get(w, w) for w in words) for words in side] for side in sides]
+    canonical, numbers = _representatives(same), dict[str, int]()
+
+    def number(word: str) -> int:
+        return numbers.setdefault(canonical.get(word, word), len(numbers))
+
     utterances = []
-    for key, said, got, chunks in zip(
-        truth, *sides, jiwer.process_words(texts[0], texts[1]).alignments, strict=True
-    ):
-        pairs: list[Pair] = []
-        for chunk in chunks:
-            left = said[chunk.ref_start_idx : chunk.ref_end_idx]
-            right = got[chunk.hyp_start_idx : chunk.hyp_end_idx]
-            columns = zip(left or [""] * len(right), right or [""] * len(left), strict=True)
-            pairs += (Pair(_KINDS[chunk.type], *column) for column in columns)
-        utterances.append(UtteranceScore(key, tuple(pairs)))
+    for key, text in truth.items():
+        try:
+            columns = _align(*_networks(text, heard.get(key, ""), optional), number, sclite)
+        except UsageError as error:
+            raise UsageError(f"{key}: {error.message}") from None
+        utterances.append(UtteranceScore(key, tuple(_pair(*each, number) for each in columns)))
+    if not (words := sum(utterance.words for utterance in utterances)):
+        raise UsageError("the references have no words, so there is no error rate")
     counts = Counter(pair.kind for utterance in utterances for pair in utterance.alignment)
     return Score(
         tuple(utterances),
-        sum(map(len, truth.values())),
+        words,
         counts["substitution"],
         counts["deletion"],
         counts["insertion"],
@@ -171,21 +175,55 @@ def score(
     )
 
 
-def _by_id(transcripts: Transcripts) -> dict[str, tuple[str, ...]]:
+def _networks(said: str, heard: str, optional: bool) -> tuple[WordNetwork, WordNetwork]:
+    """Capitals hide spellings, as STRASSE does, so each side is read in those of the other."""
+    reference = WordNetwork.parse(said, (), optional)
+    if said.isascii() and heard.isascii():
+        return reference, WordNetwork.parse(heard, (), optional)
+    hypothesis = WordNetwork.parse(heard, set(reference.words), optional)
+    return WordNetwork.parse(said, set(hypothesis.words), optional), hypothesis
+
+
+def _align(
+    said: WordNetwork, heard: WordNetwork, number: Callable[[str], int], sclite: bool
+) -> Iterable[tuple[Arc | None, Arc | None]]:
+    is_small = len(said.arcs) * len(heard.arcs) <= MAX_CELLS
+    if (sclite and is_small) or not (said.is_plain and heard.is_plain):
+        return align_networks(said, heard, number, *(_SCLITE_COSTS if sclite else (1, 1)))
+    from rapidfuzz.distance import Levenshtein
+
+    left, right = ([arc for arc in side.arcs if arc.word] for side in (said, heard))
+    chunks = Levenshtein.opcodes(*([number(arc.word) for arc in side] for side in (left, right)))
+    return (pair for _, i, j, k, m in chunks for pair in zip_longest(left[i:j], right[k:m]))
+
+
+def _pair(said: Arc | None, heard: Arc | None, number: Callable[[str], int]) -> Pair:
+    """As in sclite, an optional word without a partner counts as a word that is correct."""
+    words = said.word if said else "", heard.word if heard else ""
+    if said and heard:
+        return Pair(
+            "correct" if number(said.word) == number(heard.word) else "substitution", *words
+        )
+    if any(arc and arc.is_optional for arc in (said, heard)):
+        return Pair("correct", *words)
+    return Pair("deletion" if said else "insertion", *words)
+
+
+def _by_id(transcripts: Transcripts) -> dict[str, str]:
     if isinstance(transcripts, str):
         transcripts = [transcripts]
     if isinstance(transcripts, Mapping):
-        return {str(key): _words(value) for key, value in transcripts.items()}
+        return {str(key): _text(value) for key, value in transcripts.items()}
     keyed = [(t.id if isinstance(t, Recording) else str(i), t) for i, t in enumerate(transcripts)]
     if len(dict(keyed)) < len(keyed):
         raise UsageError("two of the recordings have the same id")
-    return {key: _words(transcript) for key, transcript in keyed}
+    return {key: _text(transcript) for key, transcript in keyed}
 
 
-def _words(transcript: Transcript) -> tuple[str, ...]:
+def _text(transcript: Transcript) -> str:
     if isinstance(transcript, Recording):
-        return transcript.words
-    return transcript_words(transcript if isinstance(transcript, str) else " ".join(transcript))
+        return transcript.transcript
+    return transcript if isinstance(transcript, str) else " ".join(transcript)
 
 
 def _representatives(groups: Iterable[Iterable[str]]) -> dict[str, str]:
