@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wfst_asr.acoustic import CtcTopology
 from wfst_asr.cli import app
 from wfst_asr.frontend import Audio
 from wfst_asr.training.aligner import Aligner
@@ -75,6 +76,32 @@ def test_a_sentence_is_found_in_a_long_recording(reading):
     truth, found = aligner.align(audio, words), aligner.align(audio, words[70:90])
     assert share_in_time(found.words, truth.words[70:90]) > 0.9
     assert [gap.next_word for gap in found.gaps] == [0, 20]
+
+
+def test_a_ctc_model_has_gaps_and_unspoken_words():
+    class Spikes:
+        """A letter in every third frame, whatever the audio."""
+
+        sample_rate, frame_shift, topology = 16000, 0.02, CtcTopology.of(list("abcdefghij"))
+
+        def scores(self, samples, task):
+            costs = np.full((3 * len(said), 12), 120.0)
+            costs[:, :2] = 0
+            costs[::3, :2] = 120
+            costs[3 * np.arange(len(said)), [2 + "abcdefghij".index(c) for c in said]] = 0
+            return costs
+
+        def online(self): ...
+
+    words = ["".join(w) for w in np.random.default_rng(0).choice(list("abcdefghij"), (40, 5))]
+    said, lexicon = "".join(words), {word: " ".join(word) for word in [*words, "jijij"]}
+    text = [*words[:10], *words[20:30], "jijij", *words[30:]]
+    noise = np.random.default_rng(0).normal(0, 0.1, 16000 * 12) * np.linspace(0, 1, 16000 * 12)
+    found = Aligner(Spikes(), lexicon=lexicon).align(noise, text, 16000)
+    assert [word.word for word in found.unspoken] == ["jijij"]
+    assert [(gap.start, gap.end) for gap in found.gaps] == [pytest.approx((3, 6), abs=0.1)]
+    starts = [word.start for word in found.words if word.spoken]
+    assert starts == pytest.approx(0.3 * np.r_[:10, 20:40], abs=0.01)
 
 
 def test_anchors_follow_a_noisy_copy_across_a_cut_and_none_join_strangers():

@@ -63,12 +63,11 @@ class ScoredAudio:
 
     def seconds(self, first: int, end: int) -> tuple[float, float]:
         """When these frames begin and end in the input, to a millisecond."""
-        last = len(self.samples) / self.sample_rate
-        begins, ends = (
-            round(self.start + min(max(time, 0), last) + 1e-7, 3)
-            for time in self.scores.seconds(first, end)
-        )
-        return begins, min(ends, int(1000 * (self.start + last) + 1e-6) / 1000)
+        last, (begins, ends) = len(self.samples) / self.sample_rate, self.scores.seconds(first, end)
+        # An alignment asks for every phone, and rounding to digits is slow.
+        offset, limit = 1000 * self.start + 0.5001, int(1000 * (self.start + last) + 1e-6)
+        begins, ends = min(max(begins, 0), last), max(ends, 0)
+        return int(1000 * begins + offset) / 1000, min(int(1000 * ends + offset), limit) / 1000
 
 
 def as_scorer(costs: NDArray[np.float32] | Scorer) -> Scorer:

@@ -44,6 +44,7 @@ class Aligner:
             raise UsageError(f"the mismatch allowed must be 0 or more, not {max_mismatch}")
         self.model, self._max_mismatch = Model.load(model), max_mismatch
         self._lexicon = self.model.lexicon.overlay(lexicon)
+        self._known = self._lexicon.own()  # Capitals hide no English spelling.
         # A worker reads a model that is on disk itself, once.
         self._source: AcousticModel | StrPath | None = None
         if isinstance(model, (str, os.PathLike)):
@@ -61,7 +62,7 @@ class Aligner:
     ) -> Alignment:
         """Raises `AlignmentError` if the words do not fit the audio."""
         written = transcript if isinstance(transcript, str) else " ".join(transcript)
-        text = Text.of(written, self._lexicon)
+        text = Text.of(written, self._known)
         path = Path(audio) if isinstance(audio, (str, os.PathLike)) else None
         if not text.words:
             raise AlignmentError("the transcript has no words", path)
@@ -78,7 +79,7 @@ class Aligner:
         self, corpus: Sequence[Recording], *, jobs: int | None = None, scheduler: str | None = None
     ) -> Iterator[tuple[Recording, Alignment | Error]]:
         """Each recording in order, with its alignment or the reason that it has none."""
-        texts = [Text.of(recording.transcript, self._lexicon) for recording in corpus]
+        texts = [Text.of(recording.transcript, self._known) for recording in corpus]
         vocabulary = self._vocabulary(texts)
         pairs = zip(corpus, texts, strict=True)
         batches = ((batch, _part_of(vocabulary, batch)) for batch in _batches(pairs))

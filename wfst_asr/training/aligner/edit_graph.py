@@ -78,7 +78,8 @@ def edit_graph(
         (graph.start, [entered[0], left[0]], 0),
         (left, opening, costs.short.begin),
         (opening, short, 0),
-        (opening, long, costs.long.begin - costs.short.begin),
+        (opening[1:-1], long[1:-1], costs.long.begin - costs.short.begin),
+        (opening[[0, -1]], long[[0, -1]], (costs.long.begin - costs.short.begin) / 2),  # Likelier.
         (hubs[_OPENING:], entered, 0),
         (hubs[[_LEFT, _ENTERED], :-1], entered[1:], costs.skip),
         (hubs[[_LEFT, _ENTERED], :-1], through[1:], costs.passage + passages.costs),

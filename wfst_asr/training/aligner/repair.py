@@ -21,12 +21,12 @@ from wfst_asr.training.aligner.timeline import GAP, PAUSE, FreePath, Indices, Ti
 from wfst_asr.training.transcript_graph import PhoneNetwork, Pronunciations
 
 # For a text with few faults, and for one that has shown many.
-_CAREFUL = EditCosts(70.0, 90.0, 40.0, GapCosts(70.0, 11.5, 3.0), GapCosts(120.0, 6.0, 2.0))
+_CAREFUL = EditCosts(55.0, 100.0, 40.0, GapCosts(65.0, 11.5, 3.0), GapCosts(120.0, 6.0, 2.0))
 _READY = _CAREFUL._replace(skip=35.0, short=GapCosts(36.0, 11.5, 3.0))
 _MANY_FAULTS, _LEAST_FAULTS = 0.03, 3  # For each word, and in all.
 _PRUNING = Pruning(250.0, 3000)
 
-_DOUBT, _DOUBT_DRIFT = 70.0, 3.0  # The excess that casts doubt, beyond so much a step.
+_DOUBT, _DOUBT_DRIFT = 55.0, 3.0  # The excess that casts doubt, beyond so much a step.
 _TRUST, _TRUST_DRIFT = 100.0, 1.0  # How far a run of words must stay below so much a step.
 _MARGIN = 2  # Words beside a doubt that are searched again with it.
 

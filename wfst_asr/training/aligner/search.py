@@ -15,7 +15,7 @@ from wfst_asr.frontend.loudness import FRAME_SECONDS, decibels
 from wfst_asr.frontend.vad import find_speech
 from wfst_asr.lexicon import Vocabulary
 from wfst_asr.recognition import Model
-from wfst_asr.recognition.scores import ScoredAudio
+from wfst_asr.recognition.scores import MatrixScores, ScoredAudio
 from wfst_asr.search import BestPath, Decoder, Pruning, Searchable
 from wfst_asr.training.aligner.alignment import Alignment
 from wfst_asr.training.aligner.repair import Repair
@@ -28,6 +28,7 @@ _PRUNING = Pruning(200, 2000)
 _MISMATCH_SECONDS = 0.01  # A mismatch is a cost in so much time.
 # Against a phone trigram, mismatches of right and of wrong transcripts are about half as large.
 _TRIGRAM_MISMATCH_SECONDS = 0.02
+_CTC_SPREAD = 2.2  # CTC is so much surer of itself than an HMM, also where it is wrong.
 _SLACK_SECONDS = 0.5  # A word or two is little evidence against a transcript.
 
 
@@ -53,6 +54,8 @@ class AlignmentSearch:
         scored = ScoredAudio.of(model, audio, "alignment")
         if not scored.num_frames:
             raise AlignmentError("there is no speech in the audio")
+        if model.topology.blanks and isinstance(scored.scores, MatrixScores):
+            scored.scores = MatrixScores(scored.scores.costs / np.float32(_CTC_SPREAD), model)
         timeline, mismatch = self._best(words, vocabulary, scored)
         if mismatch > self._max_mismatch:
             raise AlignmentError(
