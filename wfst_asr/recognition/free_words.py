@@ -53,7 +53,7 @@ def with_free_words(
         _, acceptor, vocabulary, _ = sayable(grammar, model, lexicon, strict=False)
         said, only = vocabulary.pronunciations, _with_dictation(acceptor)
         graph = graph or compile_graph(only, said, model.topology, costs, limit_costs=True)
-    dictation = _dictation(lm, model, lexicon) if lm else _general_dictation(model, lexicon)
+    dictation = _dictation(lm, model, lexicon) if lm else general_dictation(model, lexicon)
     return replace(language, free_words=FreeWords(graph, dictation, not lm, lexicon, said, costs))
 
 
@@ -80,7 +80,7 @@ def _dictation(lm: LanguageModel, model: Model, lexicon: Lexicon) -> Language:
     return compile_language_model(lm, model, lexicon, costs, None, None)
 
 
-def _general_dictation(model: Model, lexicon: Lexicon) -> Language:
+def general_dictation(model: Model, lexicon: Lexicon) -> Language:
     key = model.acoustic_name, model.costs, lexicon.own().digest()
     with _compiling:
         if not (found := _general.get(key)):

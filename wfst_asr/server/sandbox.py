@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from loky import ProcessPoolExecutor
 from wfst_asr.errors import Error, UsageError
 from wfst_asr.grammar import Grammar
 from wfst_asr.recognition import Recognizer
+from wfst_asr.recognition.free_words import general_dictation
+from wfst_asr.recognition.language import FreeWords
 from wfst_asr.recognition.model import Model
 from wfst_asr.server.limits import MEGABYTE, Limits, Refusal, too_large
 
@@ -95,7 +98,7 @@ def _run(function: Callable[[Model], Any], is_limited: bool) -> bytes:
 
 def _shared(model: Model) -> tuple[Any, ...]:
     """What both processes have. A copy for each grammar would crowd the processor's cache."""
-    return model, model.acoustic, model.topology
+    return model, model.acoustic, model.topology, model.lexicon
 
 
 class _Pickler(pickle.Pickler):
@@ -110,7 +113,16 @@ class _Pickler(pickle.Pickler):
         if isinstance(obj, Grammar) and "_automaton" in vars(obj):
             # Expanding it again would hold up the server, and escape the limit on size.
             return *obj.__reduce__(), {"_automaton": vars(obj)["_automaton"]}
+        if isinstance(obj, FreeWords) and obj.is_general:
+            own = {each.name: getattr(obj, each.name) for each in fields(obj)} | {"dictation": None}
+            return _with_general_dictation, (_model, own)
         return NotImplemented
+
+
+def _with_general_dictation(model: Model, own: dict[str, Any]) -> FreeWords:
+    """All recognizers of a process share that, and the child has left it in the cache folder."""
+    general = general_dictation(model.speaking(own["lexicon"]), own["lexicon"])
+    return FreeWords(**own | {"dictation": general})
 
 
 class _Unpickler(pickle.Unpickler):

@@ -1,10 +1,10 @@
 """What the workbench's page asks of the server, apart from recognition."""
 
 import json
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -15,6 +15,8 @@ from wfst_asr.grammar import Grammar
 from wfst_asr.grammar.formats import builtin
 from wfst_asr.recognition import Model, Recognizer
 from wfst_asr.server import config
+from wfst_asr.server.connections import Connection
+from wfst_asr.server.limits import Refusal
 from wfst_asr.server.service import Service
 from wfst_asr.server.uploads import PATIENCE, Uploads
 
@@ -37,7 +39,8 @@ class Workbench:
             recognizer = await self._recognizer(request, connection)
             sentences: list[str] = []
             if isinstance(grammar := recognizer.language, Grammar):
-                sentences, _ = await self._service.compiler.run(partial(_sample, grammar))
+                with suppress(Refusal):  # The grammar is good, with or without examples.
+                    sentences, _ = await self._service.compiler.run(partial(_sample, grammar))
         guessed = list(recognizer.guessed.items())[:_LISTED_GUESSES]
         return JSONResponse({"sentences": sentences, "guessed": {w: p[0] for w, p in guessed}})
 
@@ -55,7 +58,7 @@ class Workbench:
             data = await self._service.recordings.run(_saved, recognizer)
         return Response(data, media_type="application/octet-stream")
 
-    async def _recognizer(self, request: Request, connection: Any) -> Recognizer:
+    async def _recognizer(self, request: Request, connection: Connection) -> Recognizer:
         service, limits = self._service, self._service.limits
         with self._uploads.body(request, connection, limits.message_bytes, "--max-message") as body:
             data = b"".join([piece async for piece in body])
