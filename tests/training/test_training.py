@@ -16,6 +16,7 @@ from click.testing import CliRunner
 from wfst_asr import Error, Grammar, Recognizer
 from wfst_asr.cli import app
 from wfst_asr.errors import UnknownWordsError
+from wfst_asr.frontend import FeatureConfig
 from wfst_asr.recognition import Model
 from wfst_asr.training import (
     Corpus,
@@ -170,6 +171,34 @@ def test_recordings_that_cannot_be_used_are_named(digits, tmp_path):
     for recording in bad:
         with pytest.raises(Error, match=r"no recording fits|none of the recordings"):
             train([recording], tmp_path / recording.id, QUICK, jobs=1)
+
+
+def test_a_damaged_recording_does_not_end_the_scoring(digits, reference, tmp_path, caplog):
+    (tmp_path / "damaged.wav").write_bytes(b"RIFF and no more")
+    damaged = Recording("damaged", tmp_path / "damaged.wav", "one")
+    recognizer = Recognizer(Grammar.from_phrases(DIGITS), model=reference)
+    assert list(transcribe(recognizer, [damaged, digits[0]], adapt=True, jobs=1)) == [digits[0].id]
+    assert "damaged has no result" in caplog.text
+
+
+def test_the_flat_start_settles_on_samples_before_any_gaussian_is_split(
+    digits, unseen, small_shards, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("wfst_asr.training.gmm.steps._SETTLING_SHARDS", 2)
+    history = train(digits, tmp_path, replace(QUICK, units="phones"), jobs=1).history
+    settling = history[: QUICK.iterations]
+    assert all(row.realigned and row.gaussians == row.states for row in settling)
+    assert history[-1].gaussians > history[-1].states
+    assert error_rate(tmp_path, unseen) < 0.2
+
+
+def test_a_shard_of_other_features_is_written_again(digits, reference, tmp_path):
+    model = Model.load(reference)
+    acoustic, said = model.acoustic.wide, model.pronounce(DIGITS).pronunciations
+    job = (tmp_path / "shard", list(digits[:2]), said)
+    for features in (FeatureConfig(num_cepstra=16), FeatureConfig()):
+        shards.prepare(job, features, acoustic.phones, acoustic.fillers)
+        assert shards.Shard(job[0]).features(features).shape[1] == features.dimension
 
 
 def test_nothing_is_overwritten_unasked(digits, tmp_path):

@@ -1,15 +1,18 @@
 """Recognizing many recordings on workers."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from wfst_asr.errors import Error
+from wfst_asr.errors import AudioError, Error
 from wfst_asr.recognition import Recognizer, Result
 from wfst_asr.storage import StrPath
 from wfst_asr.training.corpus import Recording
 from wfst_asr.training.gmm.shards import divide
 from wfst_asr.training.workers import Workers
+
+log = logging.getLogger(__name__)
 
 _FILES_PER_TASK = 16
 
@@ -22,12 +25,18 @@ def transcribe(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> dict[str, Result]:
-    """Each recording's result, by id. With `adapt`, the model is first fitted to each speaker."""
-    results: dict[str, Result] = {}
+    """Each recording's result, by id. With `adapt`, the model is first fitted to each speaker.
+
+    A recording whose audio is damaged is logged and has no result, so its words score as deleted.
+    """
+    results: dict[str, Result | Error] = {}
     with Workers(jobs, scheduler) as workers:
         for part in workers.map(_transcribe, divide(corpus), recognizer, adapt):
             results |= part
-    return {recording.id: results[recording.id] for recording in corpus}
+    for name, error in results.items():
+        if isinstance(error, Error):
+            log.warning("%s has no result: %s", name, error)
+    return {r.id: result for r in corpus if isinstance(result := results[r.id], Result)}
 
 
 def recognize_files(
@@ -45,10 +54,17 @@ def _recognize(paths: list[Path], recognizer: Recognizer) -> list[Result | Error
     return list(recognizer.recognize_many(paths, threads=1))
 
 
-def _transcribe(shard: list[Recording], recognizer: Recognizer, adapt: bool) -> dict[str, Result]:
-    results: dict[str, Result] = {}
+def _transcribe(
+    shard: list[Recording], recognizer: Recognizer, adapt: bool
+) -> dict[str, Result | Error]:
+    results: dict[str, Result | Error] = {}
     for _, recordings in groupby(shard, lambda recording: recording.speaker):
-        audio = {recording.id: recording.audio() for recording in recordings}
-        fitted = recognizer.adapted(audio.values()) if adapt else recognizer
+        audio = {}
+        for recording in recordings:
+            try:
+                audio[recording.id] = recording.audio()
+            except AudioError as error:
+                results[recording.id] = error
+        fitted = recognizer.adapted(audio.values()) if adapt and audio else recognizer
         results |= {name: fitted.recognize(samples) for name, samples in audio.items()}
     return results

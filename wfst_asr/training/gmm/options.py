@@ -64,24 +64,20 @@ class MapOptions:
 
 def default_features(sample_rate: float) -> FeatureConfig:
     """For a corpus whose lowest sample rate is this."""
+    # Finer detail of the spectrum tells more of the speaker than of the words.
     wide = FeatureConfig(
-        window_seconds=0.02,
-        num_filters=32,
-        lowest_hz=60.0,
-        highest_hz=7600.0,
-        round_filters=False,
-        num_cepstra=16,
+        window_seconds=0.025, num_filters=23, lowest_hz=20.0, highest_hz=7800.0, round_filters=False
     )
     if sample_rate >= wide.sample_rate:
         return wide
     return replace(
         wide,
         sample_rate=8000,
+        window_seconds=0.02,
         fft_size=256,
         num_filters=20,
         lowest_hz=100.0,
         highest_hz=3800.0,
-        num_cepstra=13,
     )
 
 

@@ -63,8 +63,8 @@ def map_steps(options: MapOptions) -> list[Step]:
 
 def _stage(name: str, count: int, extra: Action | None = None) -> Iterator[Step]:
     realigned = {count // 3, 2 * count // 3, count - 2}
-    if name == "monophones":  # Boundaries move most while the first Gaussians form.
-        realigned = {*range(count // 3), *range(0, count, 2)}
+    if name == "monophones":  # Boundaries move most while the first mixtures form.
+        realigned = {*range(0, count, 2)}
     for i in range(count):
         if extra and i in (1, count // 4, count // 2):
             yield Step(name, extra)

@@ -26,7 +26,7 @@ from wfst_asr.training.transcript_graph import PhoneNetwork, Pronunciations
 Arrays = dict[str, NDArray[Any]]
 
 SHARD_SECONDS = 300.0
-SPLICED_FRAMES = 7  # For LDA.
+SPLICED_FRAMES = 11  # For LDA.
 _MEAN_RECORDINGS = 100
 _KIND, _VERSION = "training shard", 1
 
@@ -79,7 +79,8 @@ def prepare(
     path, recordings, pronunciations = job
     if path.exists():
         with open_archive(path, _KIND, _VERSION) as (fields, _):
-            return Survey(**fields)
+            if FeatureConfig.from_json(fields.pop("features", {})) == features:
+                return Survey(**fields)
     front_end, left_out = FrontEnd(features), {}
     kept: list[Recording] = []
     utterances: list[Utterance] = []
@@ -119,7 +120,7 @@ def prepare(
         **vars(network),
     }
     survey = Survey(len(frames), left_out)
-    save_archive(path, _KIND, _VERSION, survey._asdict(), arrays)
+    save_archive(path, _KIND, _VERSION, survey._asdict() | {"features": features.to_json()}, arrays)
     return survey
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
+from math import ceil
 from operator import add
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,7 +30,8 @@ Result = TypeVar("Result")
 _LDA_DIMENSION = 40
 _FRAMES_PER_STATE, _MOST_STATES = 650, 5000
 _FRAMES_PER_GAUSSIAN, _MOST_GAUSSIANS = 120, 100_000
-_MOST_MONOPHONE_GAUSSIANS = 800
+_MOST_MONOPHONE_GAUSSIANS = 1000
+_SETTLING_SHARDS = 10  # In a pass: plenty for one Gaussian a state.
 _FULL_COVARIANCE_THINNING = 4  # Such Gaussians need more frames, so there are fewer.
 _VARIANCE_SMOOTHING, _CORRELATION_SMOOTHING = 10.0, 100.0
 
@@ -109,10 +111,19 @@ class TrainingSteps(Steps):
     inventory: Inventory
     options: TrainingOptions
 
-    def start_flat(self, _: Step) -> None:
+    def start_flat(self, step: Step) -> None:
+        """Spread the frames evenly, and realign with one Gaussian a state until they settle.
+
+        A mixture would learn the wrong frames along with the right ones, and keep them for good.
+        """
+        state, shards = self.state, self.state.shards
         list(self._map(accumulation.start_flat))
-        statistics = self._contexts(None, False)
-        self.state.model = state_tying.tie_by_phone(self.state.model, statistics)
+        state.model = state_tying.tie_by_phone(state.model, self._contexts(None, False))
+        stride = ceil(len(shards) / _SETTLING_SHARDS)
+        for turn in range(self.options.iterations):
+            state.shards = shards[turn % stride :: stride]
+            self.estimate(step._replace(realign=True))
+        state.shards = shards
 
     def estimate(self, step: Step) -> None:
         state, found = self.state, self._gather(step, self.options)

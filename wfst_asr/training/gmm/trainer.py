@@ -215,14 +215,16 @@ def _follow(
 ) -> None:
     state = steps.state
     for step in plan[state.step :]:
+        reported = len(state.history)
         if step.action != "keep":
             steps.run(step)
         elif keep:
             keep(step.stage)
         state.step += 1
         folder.commit(state)
-        if progress and step.action in ("estimate", "discriminate"):
-            progress(state.history[-1], state.step / len(plan))
+        if progress:
+            for iteration in state.history[reported:]:
+                progress(iteration, state.step / len(plan))
 
 
 def _model(state: State, inventory: Inventory) -> Model:
