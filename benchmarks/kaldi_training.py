@@ -1,21 +1,40 @@
-"""Kaldi's four stages on AN4, through its binaries, with the iterations that it has by default."""
+"""Kaldi's four stages through its binaries, as its scripts run them by default."""
 
 import math
 import os
-import re
 import resource
 import subprocess
+from collections import Counter
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import soundfile
 
-STATES, GAUSSIANS, MONOPHONE_GAUSSIANS = 200, 2000, 1000
+from wfst_asr.recognition.kaldi import KaldiDecoder, read_matrices
+
+MONOPHONE_GAUSSIANS = 1000
+LM_WEIGHTS, WORD_PENALTIES = range(9, 20, 2), (0.0, 0.5, 1.0)
 SCALES = "--transition-scale=1.0 --acoustic-scale=0.1 --self-loop-scale=0.1"
 SILENCE = "1:2:3:4:5"
 PLACES = ("_B", "_E", "_I", "_S")
 MONOPHONE_ALIGNMENTS = {*range(1, 11), *range(12, 21, 2), *range(23, 39, 3)}
 TRANSFORM_ITERATIONS = {2, 4, 6, 12}
 WEIGH = f"ali-to-post ark:ali ark:- | weight-silence-post 0.0 {SILENCE} mdl ark:- ark:-"
+
+
+class Recipe(NamedTuple):
+    """Sizes are states and Gaussians."""
+
+    triphones: tuple[int, int]
+    later: tuple[int, int]
+    shortest: int | None = None  # Monophones are trained on so many recordings.
+    silence_boost: float = 1.0  # In alignment, before LDA.
+
+
+AN4 = Recipe((200, 2000), (200, 2000))  # These beat the larger sizes of egs/an4.
+MINI_LIBRISPEECH = Recipe((2000, 10000), (2500, 15000), 500, 1.25)
 
 
 def children_seconds():
@@ -37,15 +56,21 @@ def features(part, kind, by="speaker"):
 
 
 class Kaldi:
-    def __init__(self, binaries, corpus, folder):
-        self.corpus, self.folder = Path(corpus), Path(folder)
+    """`entries` are pairs of a word and its phones. `lm` has only words among them."""
+
+    def __init__(self, binaries, folder, recipe, train, test, entries, lm):
+        self.folder, self.recipe, self.boost = Path(folder), recipe, recipe.silence_boost
+        self.folder.mkdir(parents=True)
         self.environment = os.environ | {
             "PATH": f"{Path(binaries).resolve()}{os.pathsep}{os.environ['PATH']}",
             "OPENBLAS_NUM_THREADS": "1",
             "MKL_NUM_THREADS": "1",
         }
-        self.references = {part: self.write_data(part) for part in ("train", "test")}
-        self.write_language()
+        parts = {"train": train, "test": test}
+        self.references = {name: self.write_data(name, part) for name, part in parts.items()}
+        self.write_language(entries)
+        lm.save(self.folder / "arpa")
+        self.run("arpa2fst --disambig-symbol=#0 --read-symbol-table=words arpa G")
 
     def run(self, *commands):
         with (self.folder / "log").open("a") as log:
@@ -62,29 +87,24 @@ class Kaldi:
     def write(self, name, rows):
         (self.folder / name).write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
 
-    def write_data(self, part):
-        names = (self.corpus / f"etc/an4_{part}.fileids").read_text().split()
-        lines = (self.corpus / f"etc/an4_{part}.transcription").read_text().splitlines()
-        texts = {}
-        for name, line in zip(names, lines, strict=True):
-            key = "-".join(name.split("/")[1:])
-            texts[key] = [word for word in line.split()[:-1] if not word.startswith("<")]
-            audio = soundfile.read(next(self.corpus.glob(f"wav/{name}.*")), dtype="int16")
-            soundfile.write(self.folder / f"{key}.wav", *audio)
-        texts = dict(sorted(texts.items()))
-        self.write(f"{part}.scp", [(key, f"{key}.wav") for key in texts])
-        self.write(f"{part}.speaker", [(key, key.split("-")[0]) for key in texts])
-        self.write(f"{part}.utterance", [(key, key) for key in texts])
+    def write_data(self, part, corpus):
+        recordings = dict(sorted((f"{r.speaker}-{r.id.replace('/', '-')}", r) for r in corpus))
         speakers = {}
-        for key in texts:
-            speakers.setdefault(key.split("-")[0], []).append(key)
+        for key, recording in recordings.items():
+            audio = recording.audio()
+            samples = audio.samples.astype(np.int16)
+            soundfile.write(self.folder / f"{key}.wav", samples, int(audio.sample_rate))
+            speakers.setdefault(recording.speaker, []).append(key)
+        self.write(f"{part}.scp", [(key, f"{key}.wav") for key in recordings])
+        self.write(f"{part}.speaker", [(key, r.speaker) for key, r in recordings.items()])
+        self.write(f"{part}.utterance", [(key, key) for key in recordings])
         self.write(f"{part}.speaker.groups", [(name, *keys) for name, keys in speakers.items()])
-        self.write(f"{part}.utterance.groups", [(key, key) for key in texts])
-        return texts
+        self.write(f"{part}.utterance.groups", [(key, key) for key in recordings])
+        shortest = sorted(recordings, key=lambda key: recordings[key].seconds)
+        self.write(f"{part}.shortest", [[key] for key in shortest[: self.recipe.shortest]])
+        return {key: recording.words for key, recording in recordings.items()}
 
-    def write_language(self):
-        lines = (self.corpus / "etc/an4.dic").read_text().splitlines()
-        entries = [(re.sub(r"\(\d\)", "", w), phones) for w, *phones in map(str.split, lines)]
+    def write_language(self, entries):
         spoken = sorted({phone for _, phones in entries for phone in phones})
         sets = [["SIL", *("SIL" + place for place in PLACES)]]
         sets += [[phone + place for place in PLACES] for phone in spoken]
@@ -95,9 +115,11 @@ class Kaldi:
         self.write("sets", [map(number.get, group) for group in sets])
         self.write("roots", [("shared", "split", *map(number.get, group)) for group in sets])
         self.write("places", [[number[group[k - 4]] for group in sets] for k in range(4)])
-        self.write("disambiguation", [[len(phones) + k] for k in range(4)])
-        texts = self.references["train"].items()
-        self.write("text", [(key, *map(self.words.index, words)) for key, words in texts])
+        homophones = Counter(said for _, said in entries)
+        marks = range(max(homophones.values()) + 1)
+        self.write("disambiguation", [[len(phones) + k] for k in marks])
+        ids, texts = {w: i for i, w in enumerate(self.words)}, self.references["train"].items()
+        self.write("text", [(key, *map(ids.get, words)) for key, words in texts])
 
         def hmm(members, moves):
             yield ["<TopologyEntry> <ForPhones>", *members, "</ForPhones>"]
@@ -114,24 +136,21 @@ class Kaldi:
 
         half = math.log(2)
         for name, marked in (("L", False), ("L.marked", True)):
-            arcs, state, seen = [(0, 1, 0, 0, half), (0, 2, 0, 0, half), (2, 1, 1, 0)], 3, []
+            arcs, state, seen = [(0, 1, 0, 0, half), (0, 2, 0, 0, half), (2, 1, 1, 0)], 3, Counter()
             for word, said in entries:
                 places = ["_B", *["_I"] * (len(said) - 2), "_E"] if said[1:] else ["_S"]
                 labels = [number[p + place] for p, place in zip(said, places, strict=True)]
-                if marked and sum(other == said for _, other in entries) > 1:
-                    seen.append(said)
-                    labels.append(len(phones) + seen.count(said))
-                source, output = 1, self.words.index(word)
+                if marked and homophones[said] > 1:
+                    seen[said] += 1
+                    labels.append(len(phones) + seen[said])
+                source, output = 1, ids[word]
                 for label in labels[:-1]:
                     arcs.append((source, state, label, output))
                     source, state, output = state, state + 1, 0
                 arcs += [(source, target, labels[-1], output, half) for target in (1, 2)]
-            arcs += [(1, 1, len(phones), self.words.index("#0"))] * marked
+            arcs += [(1, 1, len(phones), ids["#0"])] * marked
             self.write(f"{name}.txt", [*arcs, (1,)])
             self.run(f"fstcompile {name}.txt | fstarcsort --sort_type=olabel > {name}")
-        text = (self.corpus / "etc/an4.lm").read_text()
-        (self.folder / "arpa").write_text(text[text.index("\n\\data\\") :] + "\n")
-        self.run("arpa2fst --disambig-symbol=#0 --read-symbol-table=words arpa G")
 
     def cepstra(self, part, groupings):
         self.run(f"compute-mfcc-feats --use-energy=false scp:{part}.scp ark:{part}.mfcc")
@@ -144,8 +163,8 @@ class Kaldi:
 
     def align(self, data, beam=10):
         self.run(
-            f"gmm-align-compiled {SCALES} --beam={beam} --retry-beam=40 mdl ark:graphs {data} "
-            "ark:ali"
+            f"gmm-boost-silence --boost={self.boost} 1 mdl - | gmm-align-compiled {SCALES} "
+            f"--beam={beam} --retry-beam=40 - ark:graphs {data} ark:ali"
         )
 
     def update(self, data, gaussians, options=""):
@@ -154,15 +173,20 @@ class Kaldi:
             f"gmm-est --power=0.25 --mix-up={gaussians} {options} mdl stats mdl",
         )
 
-    def compile_transcripts(self):
-        self.run("compile-train-graphs tree mdl L ark:text ark:graphs")
+    def compile_transcripts(self, text="text"):
+        self.run(f"compile-train-graphs tree mdl L ark:{text} ark:graphs")
 
     def monophones(self):
         self.cepstra("train", ["speaker"])
-        data = features("train", "deltas")
+        self.run(
+            "subset-feats --include=train.shortest ark:train.mfcc ark:short.mfcc",
+            "cp train.speaker short.speaker && cp train.speaker.cmvn short.speaker.cmvn",
+            "grep -wFf train.shortest text > short.text",
+        )
+        data = features("short", "deltas")
         some = data[:-1] + " subset-feats --n=10 ark:- ark:- |'"
         self.run(f"gmm-init-mono --shared-phones=sets --train-feats={some} topology 39 mdl tree")
-        self.compile_transcripts()
+        self.compile_transcripts("short.text")
         self.run(f"align-equal-compiled ark:graphs {data} ark:ali")
         self.update(data, 0, "--min-gaussian-occupancy=3")
         for i in range(1, 40):
@@ -170,12 +194,13 @@ class Kaldi:
                 self.align(data, 6 if i == 1 else 10)
             self.update(data, 104 + (MONOPHONE_GAUSSIANS - 104) * min(i - 1, 30) // 30)
 
-    def tied(self, data, transform=None):
+    def tied(self, data, sizes, transform=None):
+        states, gaussians = sizes
         self.run(
             f"acc-tree-stats --ci-phones={SILENCE} mdl {data} ark:ali tree.stats",
             "cluster-phones tree.stats sets questions.txt && cat places >> questions.txt",
             "compile-questions topology questions.txt questions",
-            f"build-tree --max-leaves={STATES} tree.stats roots questions topology tree",
+            f"build-tree --max-leaves={states} tree.stats roots questions topology tree",
             "gmm-init-model tree tree.stats topology new",
             "convert-ali mdl new tree ark:ali ark:converted && mv converted ali && mv new mdl",
         )
@@ -185,13 +210,15 @@ class Kaldi:
                 self.align(data)
             if transform and i in TRANSFORM_ITERATIONS:
                 transform()
-            self.update(data, STATES + (GAUSSIANS - STATES) * min(i - 1, 25) // 25)
+            self.update(data, states + (gaussians - states) * min(i - 1, 25) // 25)
 
     def triphones(self):
+        self.compile_transcripts()
         self.align(features("train", "deltas"))
-        self.tied(features("train", "deltas"))
+        self.tied(features("train", "deltas"), self.recipe.triphones)
 
     def lda(self):
+        self.boost = 1.0
         self.align(features("train", "deltas"))
         data = features("train", "projected")
         self.run(
@@ -200,6 +227,7 @@ class Kaldi:
         )
         self.tied(
             data,
+            self.recipe.later,
             lambda: self.run(
                 f"{WEIGH} | gmm-acc-mllt --rand-prune=4.0 mdl {data} ark:- mllt.stats",
                 "est-mllt mllt mllt.stats && gmm-transform-means mllt mdl mdl",
@@ -214,6 +242,7 @@ class Kaldi:
         self.run(f"{estimate} {plain} ark:- ark:train.fmllr")
         self.tied(
             data,
+            self.recipe.later,
             lambda: self.run(
                 f"{estimate} {data} ark:- ark:more",
                 "compose-transforms --b-is-affine=true ark:more ark:train.fmllr ark:both",
@@ -236,26 +265,72 @@ class Kaldi:
             " | fstminimizeencoded | add-self-loops --self-loop-scale=0.1 mdl > HCLG",
         )
 
-    def decode(self, kind, by):
-        """The words of each test utterance, with means and transforms per speaker or utterance."""
-        search = (
-            "gmm-decode-faster --beam=16 --acoustic-scale=0.08333 {} HCLG {} ark,t:said ark:best"
+    def lattices(self, model, data, beam=13, max_active=7000):
+        self.run(
+            f"gmm-latgen-faster --beam={beam} --max-active={max_active} --lattice-beam=6 "
+            f"--allow-partial --acoustic-scale=0.083333 {model} HCLG {data} ark:lattices"
         )
+
+    def adapt(self, by, *pruning):
+        """Estimate the test set's transforms twice from lattices, as decode_fmllr.sh does."""
+        plain, adapted = features("test", "projected", by), features("test", "adapted", by)
+        posteriors = (
+            "lattice-to-post --acoustic-scale=0.083333 ark:lattices ark:- | "
+            f"weight-silence-post 0.01 {SILENCE} mdl ark:- ark:-"
+        )
+        groups = f"--spk2utt=ark:test.{by}.groups mdl"
+        self.lattices("independent", plain, 10, 2000)
+        self.run(
+            f"{posteriors} | gmm-post-to-gpost independent {plain} ark:- ark:- | "
+            f"gmm-est-fmllr-gpost {groups} {plain} ark,s,cs:- ark:test.fmllr"
+        )
+        self.lattices("mdl", adapted, *pruning)
+        self.run(
+            f"{posteriors} | gmm-est-fmllr {groups} {adapted} ark,s,cs:- ark:more",
+            "compose-transforms --b-is-affine=true ark:more ark:test.fmllr ark:both",
+            "mv both test.fmllr",
+        )
+
+    def decode_with_our_search(self, kind, by, weight, pruning):
+        """Pairs of texts. Kaldi's own search of a large graph takes as long as its training."""
         if kind == "adapted":
-            plain, model = features("test", "projected", by), "independent"
-            for _ in range(2):
-                self.run(
-                    search.format(model, plain if model != "mdl" else features("test", kind, by)),
-                    f"{WEIGH.replace('ark:ali', 'ark:best')} | gmm-est-fmllr "
-                    f"--spk2utt=ark:test.{by}.groups mdl {plain} ark:- ark:test.fmllr",
-                )
-                model = "mdl"
-        self.run(search.format("mdl", features("test", kind, by)))
-        rows = map(str.split, (self.folder / "said").read_text().splitlines())
-        return {key: [self.words[int(word)] for word in words] for key, *words in rows}
+            self.adapt(by, 10, 2000)
+        self.run(f"copy-feats {features('test', kind, by)} ark:test.features")
+        decoder = KaldiDecoder(
+            *(self.folder / name for name in ("mdl", "HCLG", "words")),
+            acoustic_scale=1 / weight,
+            beam=pruning.beam / weight,
+            max_active=pruning.max_active,
+        )
+        return [
+            (self.references["test"][key], decoder.decode(matrix).text)
+            for key, matrix in read_matrices(self.folder / "test.features")
+        ]
+
+    def decode(self, kind, by):
+        """Pairs of texts for each weight and penalty, with means `by` speaker or utterance."""
+        data = features("test", kind, by)
+        if kind == "adapted":
+            self.adapt(by)
+            self.run(f"mv lattices first && gmm-rescore-lattice mdl ark:first {data} ark:lattices")
+        else:
+            self.lattices("mdl", data)
+        pairs = {}
+        for weight, penalty in product(LM_WEIGHTS, WORD_PENALTIES):
+            self.run(
+                f"lattice-scale --inv-acoustic-scale={weight} ark:lattices ark:- | "
+                f"lattice-add-penalty --word-ins-penalty={penalty} ark:- ark:- | "
+                "lattice-best-path ark:- ark,t:said"
+            )
+            rows = map(str.split, (self.folder / "said").read_text().splitlines())
+            said = {key: [self.words[int(word)] for word in words] for key, *words in rows}
+            pairs[weight, penalty] = [
+                (words, said.get(key, [])) for key, words in self.references["test"].items()
+            ]
+        return pairs
 
     def stages(self):
-        """Train each stage, and yield its name, its CPU seconds and its pairs of texts."""
+        """Train each stage, and yield its name, its CPU seconds and its kind of features."""
         self.cepstra("test", ["speaker", "utterance"])
         for train, kind in (
             (self.monophones, "deltas"),
@@ -265,10 +340,4 @@ class Kaldi:
         ):
             before = children_seconds()
             train()
-            seconds = children_seconds() - before
-            self.compile_graph()
-            pairs = {}
-            for by in ("utterance", "speaker"):
-                said = self.decode(kind, by)
-                pairs[by] = [(w, said.get(key, [])) for key, w in self.references["test"].items()]
-            yield train.__name__, seconds, pairs
+            yield train.__name__, children_seconds() - before, kind
