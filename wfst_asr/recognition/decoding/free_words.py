@@ -31,6 +31,7 @@ _LISTED_SENTENCES = 40
 _NO_WORD = 3.0
 # The cost of a sentence with no fixed word at all, which is rejected too.
 _STRANGER = 20.0
+_FIXED_WORD = 3.5  # The most that a fixed word costs for being rare: about one choice in thirty.
 _TRUST = 0.5  # In the first search's costs, which hold the grammar's weights.
 
 
@@ -104,7 +105,7 @@ def _filled(
     sentences = [(language.spell(labels), cost) for labels, cost in best]
     sentences.append(([DICTATION], _STRANGER / _TRUST))
     fixed = sorted({word for words, _ in sentences for word in words} - {DICTATION})
-    # A word may be both, under two labels: only as a free word does it cost what it is rare.
+    # A word may be both, under two labels, since a fixed one is no surprise however rare.
     words = (EPSILON_SYMBOL, *shortlist, *fixed)
     own = {word: label for label, word in enumerate(fixed, 1 + len(shortlist))}
     labels = np.array([free.labels.get(word, OUTSIDE) for word in words])
@@ -119,7 +120,7 @@ def _filled(
         for word in sentence:
             source, state = state, state + 1
             if word != DICTATION:
-                arcs.append((source, state, own[word], 0.0))
+                arcs.append((source, state, own[word], weight * min(costs[own[word]], _FIXED_WORD)))
                 continue
             arcs.append((source, state, EPSILON, weight * _NO_WORD))
             loop = range(1, len(shortlist) + 1)
