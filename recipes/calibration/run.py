@@ -38,7 +38,7 @@ BLIND = {"gmm": {"speech", "contrast"}, "general": {"clarity", "speech", "contra
 NEAR_MISS_WEIGHT, UNRELATED_WEIGHT = 0.25, 3.0
 LUCKY_SHARE, LUCKY_SECONDS = 0.75, 0.8
 FEW_WORDS = 20
-SCALE_ERRORS = (-0.7, 0.4)  # Natural logarithms.
+SCALE_ERRORS = (-0.9, 0.2)  # Natural logarithms.
 
 
 def models(kind, folders):

@@ -10,7 +10,8 @@ from wfst_asr.backends.gmm.scoring import GmmScorer
 
 _FRAMES = 512
 _RANK = 0.1  # A path through the wrong words finds states about so far down the list.
-_USUAL_SPREAD = 3.6  # Of a GMM on 39 cepstral features, for which the default costs were chosen.
+_STRAYING = 1.3  # Other voices and channels lie further out than the training speech.
+_USUAL_SPREAD = 4.3  # Of a GMM on 39 cepstral features, for which the default costs were chosen.
 _LIMITS = (0.25, 8.0)
 
 
@@ -24,7 +25,8 @@ def cost_scale(topology: HmmTopology, gaussians: Gaussians) -> float:
     hmms = random.choice(topology.context.hmms[:, ~topology.is_filler].ravel(), _FRAMES)
     states = topology.hmms.states[hmms]
     own = sample_features(gaussians.mixtures, random.choice(states[states >= 0], _FRAMES), random)
-    scorer = GmmScorer(gaussians, random.permuted(own, axis=0), topology.independent_states)
+    frames = own.mean(axis=0) + _STRAYING * (random.permuted(own, axis=0) - own.mean(axis=0))
+    scorer = GmmScorer(gaussians, frames, topology.independent_states)
     costs = np.sort(scorer.score_watched(), axis=1)
     spread = np.mean(costs[:, max(round(_RANK * (costs.shape[1] - 1)), 1)] - costs[:, 0])
     return round(float(np.clip(spread / _USUAL_SPREAD, *_LIMITS)), 2)
