@@ -40,10 +40,12 @@ def test_the_scale_follows_the_dimensions_and_not_the_features_units(data):
     gmm = read_model(data / "sphinx-an4")
     own, config = gmm.mixtures, gmm.features
     stretched = replace(own, means=own.means * 10, variances=own.variances * 100)
-    assert replace(gmm, mixtures=stretched).cost_scale == pytest.approx(gmm.cost_scale, abs=0.02)
+    assert replace(gmm, mixtures=stretched).scales.costs == pytest.approx(
+        gmm.scales.costs, abs=0.02
+    )
     twice = Mixtures.continuous(np.tile(own.means, 2), np.tile(own.variances, 2))
     doubled = replace(gmm, mixtures=twice, features=replace(config, taps=2 * config.taps))
-    assert 1.2 < doubled.cost_scale / gmm.cost_scale < 2
+    assert 1.2 < doubled.scales.costs / gmm.scales.costs < 2
 
 
 def test_the_usual_mean_is_near_that_of_real_speech(data, sentences):

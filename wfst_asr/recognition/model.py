@@ -159,14 +159,16 @@ class Model:
     @staticmethod
     def of_gmm(acoustic: GmmModel, **others: Any) -> Model:
         """With the confidence for any GMM, and costs and a beam on the scale of this one's."""
-        scale = acoustic.wide.cost_scale
+        (scale, distinctness), calibration = acoustic.wide.scales, Calibration.packaged("gmm")
+        # A blunter model is less sure of everything, right or wrong.
+        threshold = round(distinctness * calibration.threshold, 2)
         costs = GraphCosts(
             **{name: round(scale * v, 2) for name, v in asdict(GraphCosts()).items()}
         )
         derived: dict[str, Any] = {
             "costs": costs,
             "pruning": Pruning(round(scale * Pruning().beam)),
-            "calibration": replace(Calibration.packaged("gmm"), scale=scale),
+            "calibration": replace(calibration, threshold=threshold, scale=scale),
             "grammar_costs": replace(costs, word=round(scale * _GRAMMAR_WORD_COST, 2)),
         }
         return Model(acoustic, **derived | others)

@@ -12,7 +12,7 @@ from wfst_asr.acoustic import HmmTopology
 from wfst_asr.acoustic.checks import require
 from wfst_asr.backends.gmm.densities import Gaussians
 from wfst_asr.backends.gmm.mixtures import Mixtures
-from wfst_asr.backends.gmm.scale import cost_scale
+from wfst_asr.backends.gmm.scale import Scales, measure_scales
 from wfst_asr.backends.gmm.scoring import GmmScorer
 from wfst_asr.frontend import FeatureConfig, FrontEnd
 
@@ -51,8 +51,8 @@ class GmmHmm(HmmTopology):
         return Gaussians(self.mixtures)
 
     @cached_property
-    def cost_scale(self) -> float:
-        return cost_scale(self, self.gaussians)
+    def scales(self) -> Scales:
+        return measure_scales(self, self.gaussians)
 
     def scorer(self, features: NDArray[np.float32], watched: ArrayLike = ()) -> GmmScorer:
         """What a decoder needs to search these frames."""

@@ -1,5 +1,7 @@
 """How widely a GMM's costs spread, measured on frames that are drawn from its own densities."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,29 +9,37 @@ from wfst_asr.acoustic import HmmTopology
 from wfst_asr.backends.gmm.densities import Gaussians
 from wfst_asr.backends.gmm.mixtures import Mixtures
 from wfst_asr.backends.gmm.scoring import GmmScorer
+from wfst_asr.search import forced_costs
 
 _FRAMES = 512
 _RANK = 0.1  # A path through the wrong words finds states about so far down the list.
 _STRAYING = 1.3  # Other voices and channels lie further out than the training speech.
 _USUAL_SPREAD = 4.3  # Of a GMM on 39 cepstral features, for which the default costs were chosen.
-_LIMITS = (0.25, 8.0)
+_USUAL_GAIN = 8.3
 
 
-def cost_scale(topology: HmmTopology, gaussians: Gaussians) -> float:
-    """1 for the protocol's usual costs; more for a sharper model, or one with more dimensions.
+class Scales(NamedTuple):
+    """Each is 1 for a usual model."""
 
-    It is what a wrong path loses on speech that the model has not heard. Such frames have each
-    feature from another state, since a state's own frames fit it better than any real ones.
-    """
+    costs: float  # What a wrong path loses: more under sharper densities or more dimensions.
+    distinctness: float  # On that scale, what the right state gains over one Gaussian for all.
+
+
+def measure_scales(topology: HmmTopology, gaussians: Gaussians) -> Scales:
     random = np.random.default_rng(0)
     hmms = random.choice(topology.context.hmms[:, ~topology.is_filler].ravel(), _FRAMES)
     states = topology.hmms.states[hmms]
-    own = sample_features(gaussians.mixtures, random.choice(states[states >= 0], _FRAMES), random)
+    spoken = random.choice(states[states >= 0], _FRAMES)
+    own = sample_features(gaussians.mixtures, spoken, random)
+    entropy = np.log(2 * np.pi * np.e * own.var(axis=0) + 1e-12).sum() / 2
+    gain = entropy - forced_costs(GmmScorer(gaussians, own), spoken).mean()
+    # Speech that the model has not heard fits no one state, so each feature comes from another.
     frames = own.mean(axis=0) + _STRAYING * (random.permuted(own, axis=0) - own.mean(axis=0))
     scorer = GmmScorer(gaussians, frames, topology.independent_states)
     costs = np.sort(scorer.score_watched(), axis=1)
     spread = np.mean(costs[:, max(round(_RANK * (costs.shape[1] - 1)), 1)] - costs[:, 0])
-    return round(float(np.clip(spread / _USUAL_SPREAD, *_LIMITS)), 2)
+    scale = float(np.clip(spread / _USUAL_SPREAD, 0.25, 8))
+    return Scales(round(scale, 2), round(float(np.clip(gain / scale / _USUAL_GAIN, 0.5, 1.5)), 2))
 
 
 def sample_features(
