@@ -70,21 +70,15 @@ def test_lanes_agree_with_numpy():
 
 
 @kernel
-def _natural(small, pair, x, out) -> None:
-    for i in range(0, len(x), WIDTH):
-        sums = lanes.add_pairs(lanes.no_sums(), small, 2 * i % 256, pair, 0)
-        lanes.store(out[0], i, lanes.floats(sums))
-        lanes.store(out[1], i, lanes.exp(lanes.load(x, i)))
-        lanes.store(out[2], i, lanes.log(lanes.load(out[1], i)))
+def _sum_pairs(small, pair, out) -> None:
+    for i in range(0, len(out), WIDTH):
+        lanes.store(out, i, lanes.floats(lanes.add_pairs(lanes.no_sums(), small, 2 * i, pair, 0)))
 
 
-def test_bytes_keep_their_sign_and_logarithms_are_natural():
-    small, x = np.arange(-129, 128).astype(np.int8)[1:], np.linspace(-86, 86, 256, dtype="f4")
-    out, pair = lanes.empty(3, 256), np.array([-32768, 4095], np.int16)
-    _natural(small, pair, x, out)
-    assert out[0].tolist() == 2 * (small.reshape(-1, 2) @ pair.astype(int)).tolist()
-    np.testing.assert_allclose(out[1], np.exp(x.astype(float)), rtol=1e-5)
-    np.testing.assert_allclose(out[2], np.log(out[1].astype(float)), rtol=2e-7, atol=3e-6)
+def test_bytes_keep_their_sign():
+    small, pair = np.arange(-129, 128).astype(np.int8)[1:], np.array([-32768, 4095], np.int16)
+    _sum_pairs(small, pair, out := lanes.empty(128))
+    assert out.tolist() == (small.reshape(-1, 2) @ pair.astype(int)).tolist()
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float64])

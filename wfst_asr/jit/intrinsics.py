@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from math import log
 from typing import Any
 
 from llvmlite import ir
@@ -118,8 +117,6 @@ _lanewise(lanes.total, partial(_reduce, ir.IRBuilder.fadd), types.float32)
 _lanewise(lanes.largest, partial(_reduce, _maximum), types.float32)
 _lanewise(lanes.exp2, _exp2)
 _lanewise(lanes.log2, _log2)
-_lanewise(lanes.exp, lambda builder, x: _exp2(builder, builder.fmul(x, _FLOATS(1 / log(2)))))
-_lanewise(lanes.log, lambda builder, x: builder.fmul(_log2(builder, x), _FLOATS(log(2))))
 
 
 def _fail_if(context: Any, builder: Any, condition: Any) -> None:

@@ -112,15 +112,6 @@ def exp2(x: Vector) -> Vector:
     return np.exp2(splat(x))
 
 
-def exp(x: Vector) -> Vector:
-    """Good to ten parts in a million for x from -86 to 86, and meaningless outside."""
-    return np.exp(splat(x))
-
-
 def log2(x: Vector) -> Vector:
-    """Good to a few millionths for positive, normal x, as is `log`."""
+    """Good to a few millionths for positive, normal x."""
     return np.log2(splat(x))
-
-
-def log(x: Vector) -> Vector:
-    return np.log(splat(x))
