@@ -17,7 +17,10 @@ from wfst_asr.jit.arguments import DATA_FIELD, FAILED, SHAPE_FIELD
 from wfst_asr.jit.intrinsics import ENTRY, WORD
 
 # Without numba's runtime there is no allocation, and so no reference counting in inner loops.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# Numba optimizes and assembles every copy of a body, so none is made for a wrapper: helpers get no
+# wrapper, and the entry is inlined into its own only by `_optimize`.
+_HELPER_OPTIONS = _OPTIONS | {"forceinline": True, "no_cfunc_wrapper": True}
 
 
 def compile_entry(
@@ -47,7 +50,7 @@ def checks_bounds() -> bool:
 
 @cache
 def _register(helper: Any) -> None:
-    overload(helper, jit_options=_OPTIONS, strict=False)(lambda *_a, **_k: helper.function)
+    overload(helper, jit_options=_HELPER_OPTIONS, strict=False)(lambda *_a, **_k: helper.function)
 
 
 def _entry(kernel: Any, arguments: Any, result: str | None) -> Callable[[Any], int]:

@@ -7,11 +7,12 @@ import sys
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from glob import glob
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import llvmlite
 import numpy as np
 
 from wfst_asr.errors import Error, FileError
@@ -99,7 +100,10 @@ def _announce(folder: Path) -> None:
 @cache
 def _compiler() -> str:
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    versions = version("numba"), version("llvmlite")
+    # An installed package's record has the version in its name. Reading that through
+    # importlib.metadata would take a twentieth of a whole command's time.
+    records = {name for folder in sys.path for name in glob("numba-*-info", root_dir=folder or ".")}  # noqa: PTH207
+    versions = sorted(records), llvmlite.__version__
     return f"{versions} {CHECKS_BOUNDS} {hashlib.sha256(sources).hexdigest()}"
 
 
