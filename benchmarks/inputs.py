@@ -1,6 +1,7 @@
 """Seeded names and synthetic text, and speech from any English corpus."""
 
 import random
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from wfst_asr import Lexicon
 SEED = 9
 
 
+@cache
 def dictionary_words():
     return [word for word in Lexicon.english() if word.isalpha() and len(word) > 3]
 
@@ -32,6 +34,17 @@ def invented_names(count):
     return list(names)
 
 
+def home(devices):
+    """Lists for Home Assistant's sentences, in which each device has a name of its own."""
+    from templates import THINGS, home
+
+    pick = random.Random(SEED)
+    things = [(thing, domain) for domain, things in THINGS.items() for thing in things]
+    owned = ((owner, *pick.choice(things)) for owner in pick.sample(dictionary_words(), devices))
+    names = [(f"{owner} {thing}",) * 2 + ({"domain": domain},) for owner, thing, domain in owned]
+    return home(0) | {"name": names}
+
+
 def sentences(num_words):
     """Words by Zipf's law, half of which depend on the word before, in lines of 4 to 20."""
     pick = np.random.default_rng(SEED)
@@ -48,6 +61,7 @@ def write_grammar(path, phrases, frame="<phrase>"):
     Path(path).write_text(f"#JSGF V1.0;\ngrammar made;\n{rules}")
 
 
+@cache
 def readings(corpus=DATA / "librispeech"):
     """The recordings whose words are all in the dictionary, as PocketSphinx needs, shuffled."""
     from wfst_asr.training import Corpus

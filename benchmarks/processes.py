@@ -1,10 +1,10 @@
 """The time and peak memory of whole processes."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from typing import NamedTuple
 
@@ -21,8 +21,13 @@ class Run(NamedTuple):
     megabytes: float  # Never less than the caller had when it started the process.
 
 
-def measure(command, *, cache=None, statuses=(0,), limit=3600, **options):
-    """Run a command with its own `cache` folder, or stop it after `limit` seconds and give None."""
+def cpu_seconds():
+    """Of this process and of the children that have ended."""
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def measure(command, *, cache=None, statuses=(0,), **options):
+    """Run a command with its own `cache` folder. It must end with one of `statuses`."""
     # An installed package has its bytecode.
     environment = os.environ | _ONE_THREAD | {"PYTHONDONTWRITEBYTECODE": ""}
     if cache:
@@ -34,16 +39,9 @@ def measure(command, *, cache=None, statuses=(0,), limit=3600, **options):
             command, env=environment, stdout=subprocess.PIPE, stderr=errors, text=True, **options
         ) as process,
     ):
-        timer = threading.Timer(limit, process.terminate)
-        timer.start()
-        try:
-            output = process.stdout.read()
-        finally:
-            timer.cancel()
+        output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
-        if seconds >= limit:
-            return None
         if os.waitstatus_to_exitcode(status) not in statuses:
             errors.seek(0)
             sys.exit(f"{' '.join(command)} went wrong:\n{errors.read()}")

@@ -2,23 +2,28 @@
 
 `prepare` writes a workload's inputs into the present folder, and returns the arguments of its
 command, whose standard input is the file `input`. `python` and `peer` do what is not timed, and
-return the job. A job may return the share of its answers that are right, as a float.
+return the job. A job may return the share of its answers that are right, as a float. Where the
+command is a server, `served` starts it, and gives the job of a client and the server's clock.
 """
 
+import json
 import shutil
 import subprocess
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import inputs
 import numpy as np
 import soundfile
-from corpora import RATE, Clip
+from corpora import DATA, RATE, Clip
 
 import wfst_asr
 
 CHUNK = RATE // 50  # 20 ms
 PHRASES = 100
+CTC_MODEL = "facebook/wav2vec2-base-960h"
 
 
 def lines(name):
@@ -35,6 +40,20 @@ def write_clips(recordings):
     for number, recording in enumerate(recordings):
         soundfile.write(f"{number}.wav", inputs.samples_of(recording), RATE)
     return [f"{number}.wav" for number in range(len(recordings))]
+
+
+def write_joined(seconds, *corpus):
+    """One recording, `0.wav`, of whole sentences. `said` gets its words."""
+    recordings = inputs.lasting(inputs.shortest(inputs.readings(*corpus), PHRASES), seconds)
+    soundfile.write("0.wav", np.concatenate([*map(inputs.samples_of, recordings)]), RATE)
+    write_lines("said", [" ".join(recording.text for recording in recordings)])
+
+
+def write_corpus(recordings):
+    Path("corpus").mkdir()
+    for name, field in {"wav.scp": "path", "text": "text", "utt2spk": "speaker"}.items():
+        rows = [f"{number} {getattr(each, field)}" for number, each in enumerate(recordings)]
+        write_lines(f"corpus/{name}", rows)
 
 
 def clips():
@@ -54,7 +73,7 @@ def their_decoder(**options):
 
 
 class Workload:
-    peer = None
+    served = peer = None
 
 
 class Compile(Workload):
@@ -100,6 +119,8 @@ class Load(Compile):
 class Recognize(Workload):
     """Short sentences, under a grammar that lists a hundred."""
 
+    model = "en-us"
+
     def choose(self, *corpus):
         recordings = inputs.shortest(inputs.readings(*corpus), PHRASES)
         inputs.write_grammar("phrases.gram", [recording.text for recording in recordings])
@@ -107,10 +128,19 @@ class Recognize(Workload):
 
     def prepare(self, size, *corpus):
         files = write_clips(self.choose(*corpus)[:size])
-        return ["recognize", "--grammar", "phrases.gram", "--jobs", 1, *files]
+        return [
+            "recognize",
+            "--grammar",
+            "phrases.gram",
+            "--model",
+            self.model,
+            "--jobs",
+            1,
+            *files,
+        ]
 
     def python(self, _size):
-        recognizer = wfst_asr.Recognizer("phrases.gram")
+        recognizer = wfst_asr.Recognizer("phrases.gram", model=self.model)
         return lambda: share_right(recognizer.recognize(c.samples, RATE).text for c in clips())
 
     def peer(self, _size, chunk=None):
@@ -120,8 +150,30 @@ class Recognize(Workload):
         return lambda: share_right(their_text(decoder, clip, chunk) for clip in clips())
 
 
+class Gmm(Recognize):
+    """The same with the GMM in place of the network."""
+
+    model, peer = "en-us-gmm", None
+
+
+class FreeWords(Recognize):
+    """The same, where only the first two words of each sentence are listed, before <DICTATION>."""
+
+    peer = None
+
+    def choose(self, *corpus):
+        recordings = super().choose(*corpus)
+        heads = [" ".join(recording.words[:2]) for recording in recordings]
+        inputs.write_grammar("phrases.gram", heads, "<phrase> <DICTATION> {rest}")
+        return recordings
+
+    def python(self, _size):
+        recognizer = wfst_asr.Recognizer("phrases.gram")
+        return lambda: [recognizer.recognize(clip.samples, RATE) for clip in clips()]
+
+
 class Stream(Recognize):
-    """The same in 20 ms chunks. We find the pauses; PocketSphinx is told where they are."""
+    """Those sentences in 20 ms chunks. We find the pauses, and PocketSphinx is told them."""
 
     PAUSE = bytes(2 * RATE)
 
@@ -145,6 +197,204 @@ class Stream(Recognize):
 
     def peer(self, size):
         return super().peer(size, CHUNK)
+
+
+class Served(Recognize):
+    """Those sentences, a call each and one call at a time. *Python* does it without the server."""
+
+    SIZE = 2 * RATE // 10  # Bytes in 100 ms.
+    peer = None
+
+    def prepare(self, size, *corpus):
+        write_clips((self.choose(*corpus) * 2)[:size])
+
+    def chunks(self, clip):
+        pcm = clip.samples.tobytes()
+        return [pcm[at : at + self.SIZE] for at in range(0, len(pcm), self.SIZE)]
+
+    @contextmanager
+    def served(self, _size):
+        import uvloop
+        from serving import serving
+
+        async def calls():
+            return share_right([await self.call(server, clip) for clip in clips()])
+
+        with serving("phrases.gram") as server:
+            yield lambda: uvloop.run(calls()), lambda: server.metric("process_cpu_seconds_total")
+
+
+class Websocket(Served):
+    def python(self, _size):
+        recognizer = wfst_asr.Recognizer("phrases.gram")
+
+        def call(clip):
+            stream = recognizer.stream()
+            results = [each for chunk in self.chunks(clip) for each in stream.feed(chunk)]
+            return "".join(result.text for result in results + stream.finish())
+
+        return lambda: share_right(map(call, clips()))
+
+    async def call(self, server, clip):
+        from serving import EOF
+
+        async with server.connect() as socket:
+            await socket.send(json.dumps({"config": {"sample_rate": RATE}}))
+            heard = ""
+            for message in (*self.chunks(clip), EOF):
+                await socket.send(message)
+                heard += json.loads(await socket.recv()).get("text", "")
+        return heard
+
+
+class Wyoming(Served):
+    async def call(self, server, clip):
+        from wyoming.audio import AudioChunk, AudioStop
+        from wyoming.client import AsyncTcpClient
+
+        async with AsyncTcpClient("127.0.0.1", server.wyoming) as client:
+            for chunk in self.chunks(clip):
+                await client.write_event(AudioChunk(RATE, 2, 1, chunk).event())
+            await client.write_event(AudioStop().event())
+            return (await client.read_event()).data["text"]
+
+
+class Http(Served):
+    async def call(self, server, clip):
+        reply = server.request("/recognize", Path(f"{clip.name}.wav").read_bytes())
+        return json.loads(reply)["text"]
+
+
+class Tune(Recognize):
+    """Fit that grammar to recordings, of which every fourth is outside it."""
+
+    peer = None
+
+    def prepare(self, size, *corpus):
+        inside = self.choose(*corpus)
+        outside = [r for r in inputs.shortest(inputs.readings(*corpus), 130) if r not in inside]
+        pools = [inside, inside, inside, outside]
+        write_corpus([pools[n % 4][n % len(pools[n % 4])] for n in range(size)])
+        return ["tune", "corpus", "--grammar", "phrases.gram", "--jobs", 1]
+
+    def python(self, _size):
+        from wfst_asr.training import tune
+
+        return lambda: tune("corpus", "phrases.gram", threads=1)
+
+
+class Dictate(Workload):
+    """One recording, under each side's general language model."""
+
+    def prepare(self, size, *corpus):
+        write_joined(size, *corpus)
+        return ["recognize", "--lm", "en-us", "0.wav"]
+
+    def python(self, _size):
+        recognizer = wfst_asr.Recognizer(wfst_asr.LanguageModel.load("en-us"))
+        return lambda: recognizer.recognize("0.wav")
+
+    def peer(self, _size):
+        from peers import their_text
+        from pocketsphinx import Decoder
+
+        decoder = Decoder(loglevel="FATAL")
+        return lambda: their_text(decoder, next(clips()))
+
+
+class Spot(Workload):
+    """Three phrases in one recording."""
+
+    def prepare(self, size, *corpus, keywords=3):
+        write_joined(size, *corpus)
+        write_lines("keywords", inputs.people(keywords))
+        return ["spot", "--keywords", "keywords", "--jobs", 1, "0.wav"]
+
+    def python(self, _size):
+        spotter = wfst_asr.Spotter(lines("keywords"))
+        return lambda: spotter.find("0.wav")
+
+    def peer(self, _size):
+        from spotting import theirs
+
+        find = theirs(SimpleNamespace(keywords=lines("keywords"), guessed={}), 1e-10)
+        return lambda: find(next(clips()))
+
+
+class Keywords(Spot):
+    """More phrases in half a minute, with the time to compile them."""
+
+    def prepare(self, size, *corpus):
+        return super().prepare(30, *corpus, keywords=size)
+
+    def python(self, _size):
+        wfst_asr.Spotter(["computer"])
+        return lambda: wfst_asr.Spotter(lines("keywords")).find("0.wav")
+
+
+class Mp3(Spot):
+    """Read a 44.1 kHz file. The command spots phrases in it, as `spot` does in a 16 kHz WAV."""
+
+    file = "0.mp3"
+
+    def prepare(self, size, *corpus):
+        *command, wav = super().prepare(size, *corpus)
+        subprocess.run(["ffmpeg", "-i", wav, "-ar", "44100", "-b:a", "96k", self.file], check=True)
+        return [*command, self.file]
+
+    def python(self, _size):
+        from wfst_asr.frontend import read_audio
+
+        return lambda: read_audio(self.file)
+
+    def peer(self, _size):
+        command = ["ffmpeg", "-i", self.file, "-f", "f32le", "-"]
+        return lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+
+
+class M4A(Mp3):
+    file = "0.m4a"
+
+
+class Ctc(Workload):
+    """wav2vec2 on one recording. We search a trigram of novels; the pipeline decodes greedily."""
+
+    LM = "../novels.ngram"
+
+    def prepare(self, size, *corpus):
+        write_joined(size, *corpus)
+        if not Path(self.LM).exists():
+            wfst_asr.LanguageModel.train(DATA / "text" / "english-novels.tar.xz").save(self.LM)
+        return ["recognize", "--model", CTC_MODEL, "--lm", self.LM, "0.wav"]
+
+    def python(self, _size):
+        recognizer = wfst_asr.Recognizer(wfst_asr.LanguageModel.load(self.LM), model=CTC_MODEL)
+        return lambda: recognizer.recognize("0.wav")
+
+    def peer(self, _size):
+        from transformers import pipeline
+
+        theirs = pipeline("automatic-speech-recognition", CTC_MODEL)
+        return lambda: theirs(soundfile.read("0.wav", dtype="float32")[0])
+
+
+class Logits(Ctc):
+    """The same from one matrix of logits, in which the first half minute repeats."""
+
+    peer = None
+
+    def prepare(self, size, *corpus):
+        from ctc import logits_of
+
+        super().prepare(min(size, 30), *corpus)
+        model = wfst_asr.Model.load(CTC_MODEL)
+        logits = logits_of(model, next(clips()))
+        np.save("logits.npy", np.resize(logits, (50 * size, logits.shape[1])))
+        write_lines("tokens", model.tokens.listed)
+
+    def python(self, _size):
+        decoder, logits = wfst_asr.CtcDecoder(lines("tokens"), self.LM), np.load("logits.npy")
+        return lambda: decoder.recognize(logits)
 
 
 class Alternatives(Workload):
@@ -195,6 +445,55 @@ class Parse(Compile):
         return job
 
 
+class Intents(Workload):
+    """From Home Assistant's English sentences and a home's names to a recognizer."""
+
+    def prepare(self, size, *_corpus):
+        Path("home.json").write_text(json.dumps(home := inputs.home(size)))
+        # The command's lists give no kind of device, and so every sentence admits every name.
+        for name, entries in home.items():
+            write_lines(name, [text for text, *_ in entries])
+        return ["compile", *self.options(), "-o", "home.wfst"]
+
+    def options(self):
+        return ["-g", "home-assistant:en", *(f"--list={n}={n}" for n in ("name", "area", "floor"))]
+
+    def home(self):
+        lists = json.loads(Path("home.json").read_text())
+        return {name: [*map(tuple, entries)] for name, entries in lists.items()}
+
+    def grammar(self):
+        return wfst_asr.Grammar.from_intents("home-assistant:en", lists=self.home())
+
+    def python(self, _size):
+        wfst_asr.Recognizer("yesno")
+        return lambda: wfst_asr.Recognizer(self.grammar())
+
+
+class Templates(Intents):
+    """Read those sentences, and parse 50 typed commands; the command parses one."""
+
+    def prepare(self, size, *_corpus):
+        from intents import theirs
+        from templates import sample_sentences
+
+        super().prepare(size)
+        write_lines("said", sample_sentences(*theirs("en", self.home()), 50, inputs.SEED))
+        return ["parse", *self.options(), f"turn on the {lines('area')[0]} lights"]
+
+    def python(self, _size):
+        return lambda: [*map(self.grammar().parse, lines("said"))]
+
+    def peer(self, _size):
+        from intents import their_slots, theirs
+
+        def job():
+            loaded = theirs("en", self.home())
+            return [their_slots(text, *loaded) for text in lines("said")]
+
+        return job
+
+
 class Guess(Workload):
     """Pronounce invented words. The command, `check`, also looks for those that sound alike."""
 
@@ -215,10 +514,7 @@ class Train(Workload):
 
     def prepare(self, size, *corpus):
         by_speaker = sorted(inputs.readings(*corpus)[:200], key=lambda each: each.speaker)
-        recordings = list(enumerate(inputs.lasting(by_speaker, 60 * size)))
-        Path("corpus").mkdir()
-        for name, field in {"wav.scp": "path", "text": "text", "utt2spk": "speaker"}.items():
-            write_lines(f"corpus/{name}", [f"{n} {getattr(each, field)}" for n, each in recordings])
+        write_corpus(inputs.lasting(by_speaker, 60 * size))
         return ["train", "corpus", "--out", "model", "--overwrite", "--jobs", 1]
 
     def python(self, _size):
@@ -231,9 +527,7 @@ class Align(Workload):
     """One recording, to words and phones. PocketSphinx runs only its first pass, to words."""
 
     def prepare(self, size, *corpus):
-        recordings = inputs.lasting(inputs.shortest(inputs.readings(*corpus), PHRASES), size)
-        soundfile.write("0.wav", np.concatenate([*map(inputs.samples_of, recordings)]), RATE)
-        write_lines("said", [" ".join(recording.text for recording in recordings)])
+        write_joined(size, *corpus)
         return ["align", "0.wav", "said", "--jobs", 1]
 
     def python(self, _size):
@@ -252,6 +546,23 @@ class Align(Workload):
             their_text(decoder, next(clips()))
 
         return job
+
+
+class Repair(Align):
+    """The same, with a tenth of the transcript's words removed and a tenth inserted, in phrases."""
+
+    peer = None
+
+    def prepare(self, size, *corpus):
+        from alignment import edited
+
+        command = super().prepare(size, *corpus)
+        others = [each.words for each in inputs.readings(*corpus)[-20:]]
+        words, _ = edited(
+            [lines("said")[0].split()], others, "phrases", np.random.default_rng(inputs.SEED)
+        )
+        write_lines("said", [" ".join(words)])
+        return command
 
 
 class Estimate(Workload):
@@ -296,21 +607,3 @@ class Hmm(Workload):
         jobs = ("fit", "decode")
         peer_of(model, "scaling")  # Imports hmmlearn, which is not timed.
         return lambda: [theirs(job, peer_of(model, "scaling"), steps, lengths) for job in jobs]
-
-
-WORKLOADS = {
-    kind.__name__.lower(): kind()
-    for kind in (
-        Compile,
-        Load,
-        Recognize,
-        Stream,
-        Alternatives,
-        Parse,
-        Guess,
-        Train,
-        Align,
-        Estimate,
-        Hmm,
-    )
-}
