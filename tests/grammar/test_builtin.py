@@ -152,3 +152,14 @@ def test_converters_survive_import_and_saving():
         "end": "12:00",
         "all": sentence,
     }
+
+
+def test_no_digit_of_a_pin_is_less_likely_than_another():
+    import pynini
+
+    fst = Grammar.load("pin:4").bare().fst()
+    said = (
+        pynini.accep(f"four {word} seven one", token_type=fst.input_symbols())
+        for word in [*SMALL[:10], "oh"]
+    )
+    assert max(float(pynini.shortestdistance(each @ fst, reverse=True)[0]) for each in said) < 0.1

@@ -13,6 +13,7 @@ from wfst_asr.grammar.text import typed_words
 from wfst_asr.grammar.tree import Rule
 
 _MAX_FORMS = 4
+_SHORTCUTS = ("oh", "double", "triple")  # Words and rules that are common, and never the only way.
 _TYPED = re.compile(r"((?<![\w)])-(?=[0-9])|[1-9][0-9]{0,2}(?:[.,][0-9]{3})+(?![0-9])|[0-9]+)")
 _MAX_DIVISIONS, _MAX_LETTERS, _LONGEST_WORD = 16, 300, 30
 
@@ -55,6 +56,10 @@ def needed_words(rules: Mapping[str, Rule], roots: tuple[str, ...]) -> set[str]:
     while waiting:
         node, ready_made = waiting.pop()
         match node:
+            case tree.Reference(name) | tree.Words(name) if ready_made and (
+                name.rpartition(".")[2] in _SHORTCUTS
+            ):
+                pass
             case tree.Reference(name) if (name, ready_made) not in seen:
                 seen.add((name, ready_made))
                 waiting.append((rules[name].body, ready_made or bool(rules[name].builtin)))

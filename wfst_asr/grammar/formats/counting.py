@@ -93,10 +93,9 @@ def phone_digits(lengths: Lengths) -> str:
 def _single_digits(lengths: Lengths, said: int) -> dict[str, str]:
     """<plainN> does not begin with 1 to 9. The others say the digit that brings the count to N."""
     on = partial(lengths.at, said=said)
-    # Of weighted alternatives only the first of the likeliest is needed: see `Grammar.needs`.
-    repeated = f"/1/ <double> {on('digit', 2)} | /1/ <triple> {on('digit', 3)}"
+    repeated = f"<double> {on('digit', 2)} | <triple> {on('digit', 3)}"
     return {
-        "plain": f"/1/ {on('zero', 1)} | {repeated} | /1/ {lengths.end(said)}",
+        "plain": f"{on('zero', 1)} | {repeated} | {lengths.end(said)}",
         "digit": f"{on('zero')} | {on('unit')}",
         "zero": f"<zero> {on('after')}",
         "unit": f"<1_to_9> {on('scaled')}",
