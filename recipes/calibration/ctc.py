@@ -23,9 +23,10 @@ from wfst_asr.recognition.confidence.evidence import BACKWARDS
 from wfst_asr.recognition.decoding.nbest import shared_words
 from wfst_asr.storage import write_json
 
-THRESHOLD = 0.1
+THRESHOLD = 0.25
 # Logits come without audio, and the rest differs too much between models.
 BLIND = {"level", "contrast", "clarity", "at_edge", "longest_phone"}
+STRANGERS = 16
 LETTERS = "abcdefghijklmnopqrstuvwxyz'"
 
 
@@ -82,10 +83,14 @@ def gather(recorded, model, vocabulary):
     kinds = ((0, 0.02), (200, 0.04), (1000, 0.08))
     imitations = [Imitation(vocabulary, *kind) for kind in kinds]
     dictation, examples = [greedy, CtcDecoder(model, LanguageModel.load("en-us"))], []
-    for number, (grammar, takes) in enumerate(recorded):
+    earlier = []
+    for number, (grammar, own) in enumerate(recorded):
         if grammar is None:
-            examples += [example for each in dictation for example in examine(each, takes)]
+            examples += [example for each in dictation for example in examine(each, own)]
             continue
+        # The takes of other trials cost nothing more, and are speech outside this grammar.
+        takes = own + [earlier[n] for n in random.permutation(len(earlier))[:STRANGERS]]
+        earlier += own
         examples += examine(CtcDecoder(model, grammar), takes)
         other = imitations[number % len(imitations)]
         again = [

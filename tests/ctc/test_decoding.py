@@ -1,4 +1,5 @@
 import pickle
+import sys
 from dataclasses import replace
 from itertools import product
 
@@ -118,6 +119,7 @@ def test_a_language_model_settles_doubts_and_lets_other_words_through(lm, way):
     assert result.text == decoder.decode(logits) == "the cat sat on the ziggurat"
     assert [word.word for word in result.words] == result.text.split()
     assert result.words[-1].end == pytest.approx(0.02 * len(logits))
+    assert decoder.decode(np.pad(logits, ((0, 30), (0, 0)))) == result.text
     doubtful = decoder.recognize(logits_of([*"the|zi", {"g": 0, "p": 1}]))
     assert [each.text for each in doubtful.alternatives] == ["the zig", "the zip"]
 
@@ -188,3 +190,14 @@ def test_bad_input(pin):
         CtcDecoder(Model.load(), "yesno")
     with pytest.raises(Error, match="do not fit"):
         replace(pin._language.graph.nodes, blanks=-1)
+
+
+@pytest.mark.parametrize("name", ["someone/model", "model.onnx", "."])
+def test_without_the_extra_the_error_names_it(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for file in ("config.json", "model.safetensors", "model.onnx"):
+        (tmp_path / file).touch()
+    for module in ("huggingface_hub", "onnx", "wfst_asr.backends.ctc.exporting"):
+        monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(Error, match="needs the extra ctc"):
+        Recognizer("time", model=name)

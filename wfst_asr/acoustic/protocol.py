@@ -122,7 +122,7 @@ class WithPhoneTrigram(Protocol):
 class WithLogits(Protocol):
     """A model whose network may run elsewhere."""
 
-    def costs_of(self, logits: Any) -> Floats: ...
+    def costs_of(self, logits: Any, task: Task) -> Floats: ...
 
 
 @runtime_checkable

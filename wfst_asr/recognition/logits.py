@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from math import ceil
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Self
@@ -60,8 +61,8 @@ class CtcDecoder:
     def _adopt(self, recognizer: Recognizer) -> Self:
         if not isinstance(acoustic := recognizer.model.acoustic, WithLogits):
             raise UsageError("this model is no CTC model, and so reads no logits")
-        self.recognizer, self._costs = recognizer, acoustic.costs_of
-        self._language = recognizer._language
+        self.recognizer, self._language = recognizer, recognizer._language
+        self._costs = partial(acoustic.costs_of, task=self._language.task)
         self._idle: list[OfflineDecoder] = []
         self._idle_plain: list[Decoder] = []
         return self

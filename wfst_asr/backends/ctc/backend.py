@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 from typing import Any, Self
 
@@ -54,26 +55,26 @@ class CtcModel:
         return self.tokens.topology
 
     def scores(self, samples: Floats, task: Task = "dictation") -> Floats:
-        return in_windows(self._costs, samples, self.sample_rate, self._hop)
+        return in_windows(partial(self._costs, task=task), samples, self.sample_rate, self._hop)
 
     def online(self) -> OnlineWindows:
         return OnlineWindows(self.scores, self.sample_rate, self._hop, self.topology.num_states)
 
-    def costs_of(self, logits: Any) -> Floats:
-        return self.tokens.costs(logits)
+    def costs_of(self, logits: Any, task: Task = "dictation") -> Floats:
+        return self.tokens.costs(logits, task)
 
     @property
     def _hop(self) -> int:
         return max(round(self.frame_shift * self.sample_rate), 1)
 
-    def _costs(self, samples: Floats) -> Floats:
+    def _costs(self, samples: Floats, task: Task) -> Floats:
         if not self.network:
             raise UsageError("this model is only a list of tokens; pass logits to a CtcDecoder")
         if not len(samples):
             return np.empty((0, self.topology.num_states), np.float32)
         missing = max(ceil(_SHORTEST_SECONDS * self.sample_rate) - len(samples), 0)
         logits = self.network(np.pad(samples, (0, missing)))
-        return self.tokens.costs(logits[: ceil(len(samples) / self._hop)])
+        return self.tokens.costs(logits[: ceil(len(samples) / self._hop)], task)
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         network = self.network

@@ -21,43 +21,51 @@ from wfst_asr.errors import ModelError
 _SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 _MOST_WEIGHTS = 1_700_000_000  # An ONNX graph holds 2 GB.
 # Tracing takes one branch of the network's code, which must be that for long audio.
-_TRACED_SECONDS, _CHECKED_SECONDS = 2.9, 1.57
-_LEAST_AGREEMENT = 0.98
+_TRACED_SECONDS, _CHECKED_SECONDS = 3, 1.57
+_MOST_ERROR = 0.2
 
 
 def export(folder: Path) -> tuple[Network, Tokens]:
     """Only safetensors are read, and no code of the folder's is run."""
     with _quiet():
         model, front_end, tokens = _read(folder)
-        noise = np.random.default_rng(0).normal(0, 1000, 3 * front_end.sample_rate).astype("f4")
-        traced, checked = (
-            noise[: round(seconds * front_end.sample_rate)]
-            for seconds in (_TRACED_SECONDS, _CHECKED_SECONDS)
-        )
-        with torch.no_grad(), TemporaryDirectory(prefix="wfst-asr-") as scratch:
-            path, name = Path(scratch) / "model.onnx", model.config.model_type
-            expected = model(torch.from_numpy(front_end(checked))).logits[0].numpy()
-            try:
-                torch.onnx.export(
-                    _Logits(model).eval(),
-                    (torch.from_numpy(front_end(traced)),),
-                    str(path),
-                    input_names=["input"],
-                    output_names=["logits"],
-                    dynamic_axes={"input": {1: "length"}, "logits": {1: "frames"}},
-                    opset_version=20,
-                    dynamo=False,
-                )
-            except RuntimeError as error:
-                raise ModelError(f"PyTorch cannot export this {name}: {error!s:.300}") from error
-            del model
-            graph = onnx.load(path)
+        noise = np.random.default_rng(0).normal(0, 1000, _TRACED_SECONDS * front_end.sample_rate)
+        noise = noise.astype(np.float32)
+        checked = noise[: round(_CHECKED_SECONDS * front_end.sample_rate)]
+        long, short = (tuple(map(torch.from_numpy, front_end(each))) for each in (noise, checked))
+        module, name = _Logits(model).eval(), model.config.model_type
+        with torch.no_grad():
+            expected, graph = module(*short)[0].numpy(), _trace(module, long, short, name)
+    del model, module
     quantize(graph)
     network = Network(graph.SerializeToString(), front_end)
-    found = network(checked)
-    if found.shape != expected.shape or _agreement(found, expected) < _LEAST_AGREEMENT:
+    if not _agree(network(checked), expected):
         raise ModelError(f"the export of this {name} gives other logits than PyTorch does")
     return network, tokens
+
+
+def _trace(module: Any, inputs: tuple[Any, ...], others: tuple[Any, ...], name: str) -> Any:
+    """The axes that differ in the `others` are left open."""
+    axes = {
+        f"input{n}": {int(axis): f"time{n}" for axis in np.flatnonzero(np.subtract(a.shape, b.shape))}
+        for n, (a, b) in enumerate(zip(inputs, others, strict=True))
+    }
+    with TemporaryDirectory(prefix="wfst-asr-") as scratch:
+        path = str(Path(scratch) / "model.onnx")
+        try:
+            torch.onnx.export(
+                module,
+                inputs,
+                path,
+                input_names=list(axes),
+                output_names=["logits"],
+                dynamic_axes=axes | {"logits": {1: "frames"}},
+                opset_version=20,
+                dynamo=False,
+            )
+        except RuntimeError as error:
+            raise ModelError(f"PyTorch cannot export this {name}: {error!s:.300}") from error
+        return onnx.load(path)
 
 
 def _read(folder: Path) -> tuple[Any, FrontEnd, Tokens]:
@@ -93,12 +101,15 @@ class _Logits(torch.nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, features: Any) -> Any:
-        return self.model(features).logits
+    def forward(self, features: Any, *masks: Any) -> Any:
+        return self.model(features, **{"attention_mask": mask for mask in masks}).logits  # noqa: B035
 
 
-def _agreement(found: Any, expected: Any) -> float:
-    return float(np.corrcoef(found.ravel(), expected.ravel())[0, 1])
+def _agree(found: Any, expected: Any) -> bool:
+    """A model that pools frames in pairs may pad the last, which its export does not."""
+    count = min(len(found), len(expected))
+    error = np.abs(found[:count] - expected[:count]).mean()
+    return max(len(found), len(expected)) <= count + 1 and error <= _MOST_ERROR * expected.std()
 
 
 @contextmanager

@@ -36,15 +36,16 @@ class FrontEnd:
     def sample_rate(self) -> int:
         return self.settings.get("sampling_rate", 16000)
 
-    def __call__(self, samples: Floats) -> NDArray[Any]:
-        """A batch of one."""
+    def __call__(self, samples: Floats) -> list[NDArray[Any]]:
+        """A batch of one, and perhaps the mask of the features that are no padding."""
         samples = samples / np.float32(FULL_SCALE)
         if extractor := self._extractor:
-            features = extractor(samples, sampling_rate=self.sample_rate, return_tensors="pt")
-            return features[extractor.model_input_names[0]].float().numpy()
+            found = extractor(samples, sampling_rate=self.sample_rate, return_tensors="pt")
+            masks = [found["attention_mask"].long().numpy()] if "attention_mask" in found else []
+            return [found[extractor.model_input_names[0]].float().numpy(), *masks]
         if self.settings.get("do_normalize", True):
             samples = (samples - samples.mean()) / np.sqrt(samples.var() + np.float32(1e-7))
-        return samples[None]
+        return [samples[None]]
 
     @cached_property
     def _extractor(self) -> Any:
@@ -73,14 +74,14 @@ class Network:
 
     def __call__(self, samples: Floats) -> Floats:
         """Logits with the shape (frames, tokens)."""
-        session, features = self._session, self.front_end(samples)
+        session, (features, *masks) = self._session, self.front_end(samples)
         first, *others = session.get_inputs()
+        mask = masks[0] if masks else np.ones(features.shape[:2], np.int64)
         if len(first.shape) == 1:
             features = features[0]
         feed = {first.name: features.astype(_TYPES.get(first.type, np.float32), copy=False)}
         for other in others:
-            batch, length = np.atleast_2d(features).shape[:2]
-            value = np.ones((batch, length)) if len(other.shape) == 2 else np.array([length])
+            value = mask if len(other.shape) == 2 else mask.sum(axis=1)
             feed[other.name] = value.astype(_TYPES.get(other.type, np.int64))
         outputs = [output.name for output in session.get_outputs()]
         try:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.acoustic.ctc import BLANK_COLUMN, DELIMITER, PAUSE_COLUMN, CtcTopology
-from wfst_asr.acoustic.protocol import Floats
+from wfst_asr.acoustic.protocol import Floats, Task
 from wfst_asr.errors import ModelError, UsageError
 from wfst_asr.jit import kernel
 from wfst_asr.storage import StrPath, read_text
@@ -31,7 +31,10 @@ _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYA
 _SCALE = 10.0  # From natural logarithms to the costs of the protocol.
 # Below the best token, in natural logarithms: no token counts as less likely than this, and a frame
 # is sharpened until one is. So a token that was not heard costs the same in every model.
-_FLOOR, _MOST_SHARPENING = 15.0, 4.0
+_FLOOR = 15.0
+# The blank comes second to nearly every token. So under a grammar, dropping a misspelled word would
+# be cheaper than mending it, if the blank's cost were not multiplied by this.
+_DELETION = 3.0
 
 
 class Tokens:
@@ -67,7 +70,7 @@ class Tokens:
                 f"list one token for each column, in order{blank}"
             )
 
-    def costs(self, logits: Any) -> Floats:
+    def costs(self, logits: Any, task: Task) -> Floats:
         """From logits, log probabilities or probabilities, with shape (frames, tokens)."""
         if hasattr(logits, "detach"):
             logits = logits.detach().float().cpu()
@@ -90,7 +93,8 @@ class Tokens:
         ):
             matrix = np.log(matrix.clip(1e-30))
         costs = np.empty((len(matrix), self.topology.num_states), np.float32)
-        if (frame := _to_costs(matrix, self._columns, self._pauses, costs)) >= 0:
+        deletion = _DELETION if task == "grammar" else 1.0
+        if (frame := _to_costs(matrix, self._columns, self._pauses, deletion, costs)) >= 0:
             raise UsageError(f"frame {frame} of the logits has NaN, infinity or no possible token")
         return costs
 
@@ -165,7 +169,7 @@ def _from_bytes(token: str) -> str:
 
 @kernel
 def _to_costs(
-    logits: Floats, columns: NDArray[np.int32], pauses: NDArray[np.int32], costs: Floats
+    logits: Floats, columns: NDArray[np.int32], pauses: NDArray[np.int32], deletion: float, costs: Floats
 ) -> int:
     """Returns the first frame that is not valid, or -1."""
     for frame in range(len(logits)):
@@ -180,10 +184,14 @@ def _to_costs(
             best, worst = max(best, row[token]), min(worst, row[token])
         if best == -np.inf:
             return frame
-        spread = min(max(float(best - worst), _FLOOR / _MOST_SHARPENING), _FLOOR)
+        if best == worst:  # A batch's padding.
+            own[:] = -np.inf
+            own[BLANK_COLUMN], worst = best, np.float32(-np.inf)
+        spread = min(max(float(best - worst), 1e-6), _FLOOR)
         scale = np.float32(_SCALE * _FLOOR / spread)
         for column in range(len(own)):
             own[column] = min(scale * (best - own[column]), np.float32(_SCALE * _FLOOR))
+        own[BLANK_COLUMN] = min(deletion * own[BLANK_COLUMN], _SCALE * _FLOOR)
         for column in pauses:
             own[PAUSE_COLUMN] = min(own[PAUSE_COLUMN], own[column])
     return -1
