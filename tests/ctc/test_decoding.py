@@ -132,6 +132,19 @@ def test_clear_speech_comes_out_whatever_the_language_model(lm, options):
     assert CtcDecoder(PIECES, lm, **options).decode(logits_of(frames, PIECES)) == "cats theo sat"
 
 
+@pytest.mark.parametrize("tokens", [LETTERS, PIECES])
+def test_dropping_sure_frames_changes_no_words(lm, tokens):
+    decoder, random = CtcDecoder(tokens, lm, on_the_fly=True), np.random.default_rng(0)
+    common = [tokens.index(token) for token in ("", "", "", tokens[1], *"cato", tokens[-3])]
+    for _ in range(60):
+        logits = np.zeros((30, len(tokens)))
+        for lead in (13 - random.exponential(6, 30), 14):
+            logits[np.arange(30), random.choice(common, 30)] = lead
+        logits = logits.clip(0).repeat(random.integers(1, 3, 30), axis=0)
+        logits += random.normal(0, 0.1, logits.shape)
+        assert decoder.decode(logits) == decoder.recognize(logits).text
+
+
 def test_saving(lm, tmp_path):
     lm.save(tmp_path / "lm.arpa")
     decoder, logits = CtcDecoder(LETTERS, tmp_path / "lm.arpa"), spoken("the yak sat")

@@ -14,16 +14,17 @@ BLANK, DELIMITER = "<blank>", "|"
 # Columns of costs. A pause is a blank between words, where a delimiter does no harm either.
 PAUSE_COLUMN, BLANK_COLUMN = 0, 1
 
-# No transition costs anything. The second matrix is of a token with blanks after it.
-_TRANSITIONS = np.array([[[1, 0, 1], [0, 0, 0]], [[1, 1, 1], [0, 1, 1]]], np.float32)
+# The second matrix is of a token with blanks after it. Its one slight cost breaks a tie, so that
+# the blanks after a word go to the pause, and the word ends with its last token.
+_TRANSITIONS = np.array([[[1, 0, 1], [0, 0, 0]], [[1, 0.999, 1], [0, 1, 1]]], np.float32)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CtcTopology(HmmTopology):
     """A token lasts for one frame or more, and inside a word blanks may follow it.
 
-    The blanks after a word are its silence, so a word ends with its last token. That equal tokens
-    need a blank between them is the decoder's rule: as arcs, it would take their number squared.
+    That equal tokens need a blank between them is the decoder's rule: as arcs, it would take the
+    square of their number.
     """
 
     @classmethod
@@ -36,8 +37,7 @@ class CtcTopology(HmmTopology):
         fillers = (BLANK, DELIMITER) if DELIMITER in tokens else (BLANK,)
         alone = np.arange(count, dtype=np.int32)
         inner = np.where(np.isin(phones, fillers), alone, alone + count)
-        table = np.tile(alone[:, None, None], (len(Position), 1, 1, 1))
-        table[[Position.BEGIN, Position.INTERNAL], :, 0, 0] = inner
+        table = np.tile(inner[:, None, None], (len(Position), 1, 1, 1))
         hmms = Hmms(states.reshape(-1, 2), np.arange(2, dtype=np.int32).repeat(count), _TRANSITIONS)
         return cls(phones, fillers, ContextTable(table, 0 * alone, alone), hmms)
 

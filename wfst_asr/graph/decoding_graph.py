@@ -41,7 +41,7 @@ class DecodingGraph:
             raise GraphError("the graph has labels without a meaning")
 
     def spell(self, labels: Iterable[int]) -> list[str]:
-        return spelled_out(self.words[label] for label in labels)
+        return spelled_out(map(self.words.__getitem__, labels))
 
     def segments(self, labels: NDArray[np.int32], words: tuple[int, ...]) -> list[Segment]:
         """Divide a complete path: the n-th mark of a word's start belongs to the n-th word."""

@@ -26,6 +26,7 @@ _BETWEEN_WORDS, _BEFORE_WORD = 0, 1
 
 # The cost of doing without a delimiter that is due, where there is no frame for it.
 _UNMARKED = 150.0
+_FEW_TOKENS = 100  # An arc for each pair of so many is faster to search than a hub.
 _MIDWORD_START = 40.0  # As in G: of a word whose first piece begins none, as in clipped speech.
 
 
@@ -115,9 +116,11 @@ def _add_spellings(
     unknown = words.index(UNKNOWN)
     tokens = [word.removeprefix(UNKNOWN) for word in words[unknown + 1 :]]
     has_starts = any(token.startswith(WORD_START) for token in tokens)
-    first, inside, hub = paths.new_state(), paths.new_state(), paths.new_state()
+    first, inside = paths.new_state(), paths.new_state()
     paths.add_word([symbol], unknown, costs.word, first)
-    paths.add(inside, hub, [symbol], EPSILON, 0.0)
+    hub = inside
+    if len(tokens) > _FEW_TOKENS:
+        paths.add(inside, hub := paths.new_state(), [symbol], EPSILON, 0.0)
     for word, token in enumerate(tokens, unknown + 1):
         label, starts = labels[token], token.startswith(WORD_START)
         toll = costs.grammar_weight * _MIDWORD_START * (has_starts and not starts)

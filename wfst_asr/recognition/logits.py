@@ -23,6 +23,7 @@ from wfst_asr.recognition.recognizer import Recognizer
 from wfst_asr.recognition.result import Result
 from wfst_asr.recognition.scores import ScoredAudio
 from wfst_asr.search import Decoder, MatrixScorer
+from wfst_asr.search.blank_skipping import drop_sure_frames
 from wfst_asr.storage import StrPath
 
 if TYPE_CHECKING:
@@ -80,16 +81,17 @@ class CtcDecoder:
         language, settings = self._language, self.recognizer.settings
         if language.task == "grammar" or language.rescorer or settings.min_confidence:
             return self.recognize(logits).text
-        scorer = MatrixScorer(self._costs(logits))
+        costs, blanks = self._costs(logits), language.graph.nodes.blanks
+        scorer = MatrixScorer(costs[: drop_sure_frames(costs, blanks, settings.beam)])
         try:
             decoder = self._idle_plain.pop()
             decoder.reset()
         except IndexError:
             decoder = Decoder(language.searchable, replace(settings.pruning, lattice_beam=0.0))
         decoder.advance(scorer)
-        path = decoder.best_path()
+        words = decoder.best_words()
         self._idle_plain.append(decoder)
-        return language.text(path.words) if path else self.recognize(logits).text
+        return self.recognize(logits).text if words is None else " ".join(language.spell(words))
 
     def recognize(self, logits: Any, *, phones: bool = False) -> Result:
         """One utterance, with the shape (frames, tokens). `phones` lists each word's tokens."""

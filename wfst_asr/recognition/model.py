@@ -128,7 +128,7 @@ class Model:
         return Model(
             acoustic,
             costs=GraphCosts(grammar_weight=3.5, word=0.0, silence=0.0, noise=inf),
-            pruning=Pruning(60.0, 200),
+            pruning=Pruning(45.0, 200),
             calibration=Calibration.packaged("ctc"),
             units=Units("tokens", tokens),
             grammar_costs=GraphCosts(word=12.0, silence=0.0, noise=inf, any_phone=20.0),

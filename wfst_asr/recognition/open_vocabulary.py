@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from wfst_asr.lm import LanguageModel
 
 # With these, and no words but spelled ones, the best path is that of greedy decoding.
-_GREEDY = GraphCosts(grammar_weight=0.0, word=0.001, silence=0.0, noise=np.inf)
+_GREEDY = GraphCosts(grammar_weight=0.0, word=0.003, silence=0.0, noise=np.inf)
 
 _LETTER = 1.6  # In G, for each letter of a spelled word.
 _LONG_WORD = 16

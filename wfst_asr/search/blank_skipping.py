@@ -8,8 +8,9 @@ is sure to repeat the last one, as most blanks are, is skipped.
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from wfst_asr.jit import Closure, inline, lanes
+from wfst_asr.jit import Closure, inline, kernel, lanes
 from wfst_asr.jit.lanes import WIDTH
 from wfst_asr.jit.scores import ScoreTable
 from wfst_asr.search.tokens import NONE, Graph, Search
@@ -54,3 +55,43 @@ def is_idle(graph: Graph, search: Search, table: ScoreTable, lane: np.uint32) ->
         cost = costs[state, lane]
         near += (cost <= bound) & ((cost != 0) | ((state >= graph.blanks) & (state != held)))
     return emitting and near == 0
+
+
+@kernel
+def drop_sure_frames(costs: NDArray[np.float32], blanks: int, beam: float) -> int:
+    """Move to the front the frames that an open graph's words depend on, and count them.
+
+    Where times do not matter, sure blanks are needed only to part two of the same token.
+    """
+    bound, kept, gap = np.float32(_SHARE * beam), 0, NONE
+    for frame in range(len(costs)):
+        row, last, near, shared = costs[frame], costs[max(kept - 1, 0)], 0, 0
+        for state in range(np.uint32(blanks), np.uint32(len(row))):
+            near += row[state] <= bound
+            shared += (row[state] <= bound) & (last[state] <= bound)
+        if not near:
+            gap = frame
+            continue
+        if kept and shared:
+            if gap != NONE:
+                _copy(costs[gap], costs[kept])
+                kept += 1
+            elif near == 1 and row[blanks - 1] > bound and _is_sure(last, blanks, bound):
+                continue
+        _copy(row, costs[kept])
+        kept, gap = kept + 1, NONE
+    return kept
+
+
+@inline
+def _is_sure(row: NDArray[np.float32], blanks: int, bound: np.float32) -> bool:
+    near = 0
+    for state in range(np.uint32(blanks - 1), np.uint32(len(row))):
+        near += row[state] <= bound
+    return near == 1
+
+
+@inline
+def _copy(source: NDArray[np.float32], target: NDArray[np.float32]) -> None:
+    for state in range(np.uint32(len(source))):
+        target[state] = source[state]

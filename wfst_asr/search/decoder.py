@@ -115,6 +115,7 @@ class Decoder:
     def __init__(self, graph: Searchable, pruning: Pruning | None = None) -> None:
         self._graph = graph
         is_composed = len(graph.arrays.value.model.prepaid) > 0
+        lookups = 1 << (10 if graph.graph.blanks else 16)  # CTC's few tokens stay in the cache.
         self._table = score_table(max(graph.num_states, 1))
         self._search = Packed(
             Search(
@@ -123,7 +124,7 @@ class Decoder:
                 visits=np.empty(_FIRST_VISITS, VISIT),
                 links=np.empty(_FIRST_LINKS, LINK),
                 recent_links=np.zeros(1 << 12, np.int32),
-                recent_words=np.zeros(1 << 16 if is_composed else 1, LOOKUP),
+                recent_words=np.zeros(lookups if is_composed else 1, LOOKUP),
                 histogram=np.empty(256, np.int32),
                 beam=0.0,
                 max_active=0,
@@ -188,6 +189,8 @@ class Decoder:
 
         The `others` do the same in step, so that the scorer's work on each block serves them all.
         """
+        if not others:
+            return self._advance_alone(scorer)
         decoders = (self, *others)
         widest = max(decoders, key=lambda decoder: decoder._graph.num_states)
         _check_states(scorer, widest._graph)
@@ -204,6 +207,16 @@ class Decoder:
             full = pass_in_step(np.array([closure.value for closure in bound]), spans, end)
             if full != NONE:
                 decoders[full]._make_room()
+
+    def _advance_alone(self, scorer: Scorer) -> None:
+        _check_states(scorer, self._graph)
+        self._table.value.blocks.fill(NONE)
+        scoring, span = scorer.bind(self._table), np.zeros(2, np.int64)
+        while (frame := span.item(0)) < scorer.num_frames:
+            span[1] = end = min(scorer.num_frames, frame + _FRAMES_PER_CALL)
+            pass_tokens(self._graph.arrays, self._search, self._table, scoring, span)
+            if span.item(0) < end:
+                self._make_room()
 
     def frame_costs(self, scorer: Scorer) -> NDArray[np.float32]:
         """Search like `advance`, and return what each frame adds to the cost of the best token.
@@ -249,6 +262,13 @@ class Decoder:
             out.boundaries[first:],
             out.costs[first:],
         )
+
+    def best_words(self) -> list[int] | None:
+        """The words of `best_path`, in a quarter of its time."""
+        out = np.empty(256, np.int32)
+        while (count := traceback.best_words(self._graph.arrays, self._search, out)) > len(out):
+            out = np.empty(count, np.int32)
+        return None if count == NONE else out[len(out) - count :].tolist()
 
     def lattice(self, *, complete: bool = True) -> Fst | None:
         """The sentences within the lattice beam of the best, as an acyclic word acceptor.

@@ -53,8 +53,8 @@ def choose_token(
 @kernel
 def trace(search: Search, token: Records, labels: NDArray[np.int32], out: Trace) -> None:
     """Count a token's visits and words, and copy as many as fit to the ends of the arrays."""
-    counts, words = out.counts, out.words
-    counts[0] = counts[1] = 0
+    counts = out.counts
+    counts[0], counts[1] = 0, _trace_words(search, token[0].link, out.words)
     index, cost = token[0].visit, token[0].acoustic
     out.boundaries[-1] = search.progress[0].frames
     while index != NONE:
@@ -64,13 +64,32 @@ def trace(search: Search, token: Records, labels: NDArray[np.int32], out: Trace)
             out.labels[-counts[0]], out.costs[-counts[0]] = labels[visit.node], cost
             out.boundaries[-counts[0] - 1] = visit.frame
         index, cost = visit.previous, visit.acoustic_before
-    index = token[0].link
-    while index != EMPTY_HISTORY:
-        if search.links[index].word:
-            counts[1] += 1
-            if counts[1] <= len(words):
-                words[-counts[1]] = search.links[index].word
-        index = search.links[index].previous
+
+
+@kernel
+def best_words(graph: Graph, search: Search, out: NDArray[np.int32]) -> int:
+    """Count the words of the best path to the graph's end, or return NONE if there is none.
+
+    As many as fit are copied to the end of `out`.
+    """
+    least, link = np.float32(np.inf), NONE
+    for token in search.tokens[: search.progress[0].tokens]:
+        cost = _total(graph, token, True)
+        if cost < least:
+            least, link = cost, token.link
+    return NONE if link == NONE else _trace_words(search, link, out)
+
+
+@inline
+def _trace_words(search: Search, link: int, out: NDArray[np.int32]) -> int:
+    count = 0
+    while link != EMPTY_HISTORY:
+        if search.links[link].word:
+            count += 1
+            if count <= len(out):
+                out[-count] = search.links[link].word
+        link = search.links[link].previous
+    return count
 
 
 @kernel

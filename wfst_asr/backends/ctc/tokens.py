@@ -88,8 +88,8 @@ class Tokens:
         self.check(matrix.shape[1])
         if (
             len(matrix)
-            and matrix[0].min() >= 0
-            and np.allclose(abs(matrix).sum(axis=1), 1, atol=0.01)
+            and matrix.item(-1) >= 0 and matrix.min() >= 0
+            and np.allclose(matrix.sum(axis=1), 1, atol=0.01)
         ):
             matrix = np.log(matrix.clip(1e-30))
         costs = np.empty((len(matrix), self.topology.num_states), np.float32)
