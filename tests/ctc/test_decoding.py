@@ -12,6 +12,7 @@ from wfst_asr.graph import GraphCosts
 from wfst_asr.search import Decoder, MatrixScorer, Pruning, Searchable
 
 SENTENCES = ["the cat sat on the mat", "the dog sat on the cat", "a cat saw the dog"]
+MANY_PIECES = ["", *map("".join, product(("", "▁"), "abcdefgh", "abcdefgh"))]
 FREE = GraphCosts(0, 0, 0, np.inf)
 
 
@@ -46,7 +47,7 @@ def test_a_sentence_costs_what_its_best_alignment_does(tokens):
         assert least[decoder._language.text(path.words)] == pytest.approx(path.cost, abs=0.01)
 
 
-@pytest.mark.parametrize("tokens", [LETTERS, PIECES, ["", *"你好世界"]])
+@pytest.mark.parametrize("tokens", [LETTERS, PIECES, ["", *"你好世界"], MANY_PIECES])
 def test_without_a_language_it_is_greedy_decoding(tokens):
     decoder, random = CtcDecoder(tokens), np.random.default_rng(0)
     for spread in np.geomspace(0.3, 10, 25):
@@ -93,6 +94,12 @@ def test_word_pieces_in_any_division_and_their_repeats():
     assert decoder.decode(logits_of(["_", "▁one", "_", "▁one", "_"], PIECES)) == "one one"
     assert not decoder.recognize(logits_of(["_", "▁one", "▁one", "_"], PIECES)).accepted
     assert not decoder.recognize(logits_of(["▁the", "_", "▁c", "at"], PIECES)).accepted
+
+
+def test_free_words_in_a_grammar():
+    grammar = Grammar.from_jsgf("#JSGF V1.0; grammar g; public <a> = add <DICTATION> {item} now;")
+    decoder = CtcDecoder(LETTERS, grammar, dictation=LanguageModel.train(sentences=SENTENCES))
+    assert decoder.recognize(spoken("add the quinoa now")).slots == {"item": "the quinoa"}
 
 
 def test_numerals_respellings_and_open_speech():

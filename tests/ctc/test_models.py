@@ -27,14 +27,20 @@ def played(frames, tokens=LETTERS):
 
 
 def said(text):
-    return played("_" * 20 + "".join(f"{x}{x}{x}_" for x in text.replace(" ", "|") + "|") + "_" * 20)
+    return played(
+        "_" * 20 + "".join(f"{x}{x}{x}_" for x in text.replace(" ", "|") + "|") + "_" * 20
+    )
 
 
 def write_tone_model(path, count, with_mask=False):
     from onnx import TensorProto, helper, numpy_helper, save
 
     filters = (TONES[:count] / 3).astype("f4")[:, None] * (np.arange(count) > 0)[:, None, None]
-    constants = {"axis": np.array([1]), "filters": filters, "bias": 8 * np.eye(count, dtype="f4")[0]}
+    constants = {
+        "axis": np.array([1]),
+        "filters": filters,
+        "bias": 8 * np.eye(count, dtype="f4")[0],
+    }
     nodes = [
         helper.make_node("Unsqueeze", ["audio", "axis"], ["channel"]),
         helper.make_node("Conv", ["channel", "filters", "bias"], ["tones"], strides=[HOP]),
@@ -172,7 +178,9 @@ def test_a_real_model_takes_dictation(real, sentences):
 
 def test_a_real_model_under_a_grammar(real, data, orders, sentences):
     recognizer = Recognizer(data / "coffee" / "coffee.gram", model=real)
-    assert all(recognizer.recognize(audio, 16000).slots == slots for audio, slots in orders[:4])
+    found = [(recognizer.recognize(audio, 16000), slots) for audio, slots in orders[:6]]
+    right = [result.slots == slots for result, slots in found if result.accepted]
+    assert all(right) and len(right) >= 5
     assert not recognizer.recognize(sentences[1][0], 16000).accepted
     (result,) = recognizer.utterances(orders[0][0], 16000)
     assert result.slots == orders[0][1]

@@ -27,7 +27,6 @@ _BETWEEN_WORDS, _BEFORE_WORD = 0, 1
 # The cost of doing without a delimiter that is due, where there is no frame for it.
 _UNMARKED = 150.0
 _FEW_TOKENS = 100  # An arc for each pair of so many is faster to search than a hub.
-_MIDWORD_START = 40.0  # As in G: of a word whose first piece begins none, as in clipped speech.
 
 
 def build_l(
@@ -98,11 +97,16 @@ def build_l(
 
     unused_symbol = own + endings + max(numbers.values(), default=-1) + 1
     if has_spellings(words):
-        _add_spellings(paths, words, labels, unused_symbol, costs)
+        passed = [([auxiliary + k], len(words) + k) for k in range(num_grammar_auxiliaries)]
+        _add_spellings(paths, words, labels, unused_symbol, costs.word)
         if topology.delimiter:  # None is due after the last word, though G's symbols may be.
             paths.ends.append(last := paths.new_state())
-            for k, source in product(range(num_grammar_auxiliaries), (paths.after_word, last)):
-                paths.add(source, last, [auxiliary + k], len(words) + k, 0.0)
+            for source, way in product((paths.after_word, last), passed):
+                paths.add(source, last, *way, 0.0)
+        if paths.start != _BETWEEN_WORDS:
+            for way in (*passed, ([silence], EPSILON)):
+                paths.add(paths.start, paths.start, *way, 0.0)
+            paths.add(paths.start, _BETWEEN_WORDS, [own], EPSILON, 0.0)
     elif topology.delimiter:
         paths.add(paths.after_word, _BETWEEN_WORDS, [unused_symbol], EPSILON, _UNMARKED)
     is_used = has_spellings(words) or topology.delimiter is not None
@@ -110,23 +114,28 @@ def build_l(
 
 
 def _add_spellings(
-    paths: "_Paths", words: Sequence[str], labels: Mapping[str, int], symbol: int, costs: GraphCosts
+    paths: "_Paths", words: Sequence[str], labels: Mapping[str, int], symbol: int, cost: float
 ) -> None:
-    """`<unk>` as any tokens, each of which writes a symbol of its own. Those end `words`."""
+    """`<unk>` as any tokens, each of which writes a symbol of its own. Those end `words`.
+
+    Among word pieces, L gets a start of its own: speech may be clipped in the middle of a word.
+    """
     unknown = words.index(UNKNOWN)
     tokens = [word.removeprefix(UNKNOWN) for word in words[unknown + 1 :]]
-    has_starts = any(token.startswith(WORD_START) for token in tokens)
-    first, inside = paths.new_state(), paths.new_state()
-    paths.add_word([symbol], unknown, costs.word, first)
-    hub = inside
+    first = clipped = paths.new_state()
+    paths.add_word([symbol], unknown, cost, first)
+    if any(token.startswith(WORD_START) for token in tokens):
+        paths.start, clipped = paths.new_state(), paths.new_state()
+        paths.add(paths.start, clipped, [symbol], unknown, cost)
+    inside = hub = paths.new_state()
     if len(tokens) > _FEW_TOKENS:
         paths.add(inside, hub := paths.new_state(), [symbol], EPSILON, 0.0)
     for word, token in enumerate(tokens, unknown + 1):
         label, starts = labels[token], token.startswith(WORD_START)
-        toll = costs.grammar_weight * _MIDWORD_START * (has_starts and not starts)
-        paths.add(first, inside, [label + Role.BEGIN], word, toll)
+        source = first if starts else clipped
+        paths.add(source, inside, [label + Role.BEGIN], word, 0.0)
         if token != WORD_START:
-            paths.add(first, paths.after_word, [label + Role.SINGLE], word, toll)
+            paths.add(source, paths.after_word, [label + Role.SINGLE], word, 0.0)
         if not starts:
             paths.add(hub, inside, [label + Role.INTERNAL], word, 0.0)
             paths.add(hub, paths.after_word, [label + Role.END], word, 0.0)
@@ -177,7 +186,7 @@ class _Paths:
     """Chains of arcs between given states, with the output and the cost on the first."""
 
     def __init__(self) -> None:
-        self._num_states, self.after_word = 2, _BETWEEN_WORDS
+        self._num_states, self.start, self.after_word = 2, _BETWEEN_WORDS, _BETWEEN_WORDS
         self.ends = [_BETWEEN_WORDS, _BEFORE_WORD]
         self._labels: list[int] = []
         self._paths: list[tuple[int, int, int, int, bool]] = []
@@ -221,7 +230,7 @@ class _Paths:
         finals = np.full(self._num_states + count - len(first), inf)
         finals[self.ends] = 0
         return Fst.from_arcs(
-            _BETWEEN_WORDS,
+            self.start,
             finals,
             np.append(source, np.full(len(again), _BEFORE_WORD)),
             target[arcs],

@@ -47,7 +47,9 @@ def export(folder: Path) -> tuple[Network, Tokens]:
 def _trace(module: Any, inputs: tuple[Any, ...], others: tuple[Any, ...], name: str) -> Any:
     """The axes that differ in the `others` are left open."""
     axes = {
-        f"input{n}": {int(axis): f"time{n}" for axis in np.flatnonzero(np.subtract(a.shape, b.shape))}
+        f"input{n}": {
+            int(axis): f"time{n}" for axis in np.flatnonzero(np.subtract(a.shape, b.shape))
+        }
         for n, (a, b) in enumerate(zip(inputs, others, strict=True))
     }
     with TemporaryDirectory(prefix="wfst-asr-") as scratch:

@@ -88,7 +88,8 @@ class Tokens:
         self.check(matrix.shape[1])
         if (
             len(matrix)
-            and matrix.item(-1) >= 0 and matrix.min() >= 0
+            and matrix.item(-1) >= 0
+            and matrix.min() >= 0
             and np.allclose(matrix.sum(axis=1), 1, atol=0.01)
         ):
             matrix = np.log(matrix.clip(1e-30))
@@ -169,7 +170,11 @@ def _from_bytes(token: str) -> str:
 
 @kernel
 def _to_costs(
-    logits: Floats, columns: NDArray[np.int32], pauses: NDArray[np.int32], deletion: float, costs: Floats
+    logits: Floats,
+    columns: NDArray[np.int32],
+    pauses: NDArray[np.int32],
+    deletion: float,
+    costs: Floats,
 ) -> int:
     """Returns the first frame that is not valid, or -1."""
     for frame in range(len(logits)):
