@@ -2,6 +2,7 @@ import pickle
 import sys
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from wfst_asr.graph import GraphCosts
 from wfst_asr.search import Decoder, MatrixScorer, Pruning, Searchable
 
 SENTENCES = ["the cat sat on the mat", "the dog sat on the cat", "a cat saw the dog"]
-MANY_PIECES = ["", *map("".join, product(("", "▁"), "abcdefgh", "abcdefgh"))]
+MANY_PIECES = ["", *map("".join, product(("", "▁"), "aeiou", "aehorwy'bcd"))]
 FREE = GraphCosts(0, 0, 0, np.inf)
 
 
@@ -221,3 +222,9 @@ def test_without_the_extra_the_error_names_it(name, tmp_path, monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(Error, match="needs the extra ctc"):
         Recognizer("time", model=name)
+
+
+def test_a_released_file_opens():
+    decoder = CtcDecoder.load(Path(__file__).parents[1] / "released" / "recognizer-2-ctc.wfst")
+    logits = logits_of([*"the|", {"k": 0, "c": 0.3}, *"at|yawned"])
+    assert decoder.recognize(logits).text == "the cat yawned"

@@ -192,6 +192,11 @@ class Model:
         return PhoneSet(self.units.phones if self.units else self.topology.phones).suits_cmudict()
 
     @property
+    def spells_any_word(self) -> bool:
+        """Whether it writes letters or word pieces, as a CTC model does."""
+        return self.units is not None and self.units.spells_any_word
+
+    @property
     def topology(self) -> HmmTopology:
         return self.acoustic.topology
 
@@ -267,7 +272,7 @@ class Model:
 
     @cached_property
     def phone_loop(self) -> PhoneLoop:
-        return PhoneLoop(self.acoustic, primary(self.language) == "en")
+        return PhoneLoop(self.acoustic, primary(self.language) == "en" and not self.spells_any_word)
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Fields and arrays for `storage.save_archive`: all that decoding needs, so no lexicon."""

@@ -110,7 +110,7 @@ class Recognizer:
             _expect("rescore", rescore, (LanguageModel,), "a LanguageModel")
             _expect("dictation", dictation, (LanguageModel,), "a LanguageModel")
         model = Model.load(model)
-        if model.units and model.units.spells_any_word and not isinstance(source, Grammar):
+        if model.spells_any_word and not isinstance(source, Grammar):
             costs = costs or suited(model.costs, source)
         elif language is None:
             raise UsageError("only a CTC model does without a grammar or a language model")
