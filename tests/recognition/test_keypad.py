@@ -121,6 +121,9 @@ def test_a_saved_recognizer_keeps_its_keys(tmp_path):
     [
         ("public <a> = [press] (one | two | oh) {n};", "2", {"n": "two"}),
         ("public <a> = (oh | zero) {n};", "0", {"n": "zero"}),
+        ("public <a> = <GARBAGE> (one | twenty one) {n} <GARBAGE>;", "21", {"n": "twenty one"}),
+        ("public <a> = <GARBAGE> (one | twenty one) {n} <GARBAGE>;", "31", None),
+        ("public <a> = <pin:4.pin> | <DICTATION> {said};", "12345", None),
         ("public <a> = [room] (21 | 210 | 555-0123) {n};", "210", {"n": "210"}),
         ("public <a> = [room] (21 | 210 | 555-0123) {n};", "5550123", {"n": "555-0123"}),
         ("public <a> = (one | twenty one) {n};", "21", {"n": "twenty one"}),

@@ -41,9 +41,19 @@ def readings(keys: str, walker: Walker) -> Iterator[list[str]]:
     if (words := _spelled(keys, walker)) is not None:
         yield words
     if _CARDINAL.fullmatch(keys):
-        words = in_words(int(keys)).split()
-        yield words
-        yield [word for word in words if word != "and"]
+        number = in_words(int(keys)).split()
+        for words in (number, [word for word in number if word != "and"]):
+            if _is_written_out(words, walker):
+                yield words
+
+
+def _is_written_out(words: list[str], walker: Walker) -> bool:
+    """Parsing alone would let garbage or free words take the "thirty" of 31."""
+    place = walker.start
+    for word in words:
+        if not (place := walker.following(place).get(word, Place())):
+            return False
+    return walker.may_end(place)
 
 
 def _spelled(keys: str, walker: Walker) -> list[str] | None:
