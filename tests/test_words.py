@@ -34,6 +34,13 @@ def test_folding(written, word):
     assert fold(written) == word
 
 
+def test_a_terminals_colours_are_no_part_of_a_word():
+    as_grep_writes = "the \x1b[01;31m\x1b[KComp\x1b[m\x1b[Kuter"
+    assert fold(as_grep_writes) == "the computer"
+    assert transcript_words(as_grep_writes) == ("the", "computer")
+    assert list(Grammar.from_phrases([as_grep_writes]).sentences()) == ["the computer"]
+
+
 def test_folding_is_settled_and_agrees_with_unicodes_caseless_match():
     letters = [c for c in map(chr, range(0x80, 0x1F00)) if c.islower() and c.upper() != c]
     letters = [c for c in letters if c not in f"{DOTLESS}\u0149\u0345\u017f"]

@@ -37,6 +37,8 @@ _LOOKALIKES: dict[int, str] = str.maketrans(
 _LOOKALIKES |= {
     c: unicodedata.normalize("NFKC", chr(c)) for c in (0x2103, 0x2109, *range(0x3380, 0x33E0))
 }
+# Text that a command wrote for a terminal keeps these when it goes to a file.
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;:]*[mK]")
 _JOINER = re.compile(f"[{JOINERS}]+")
 _VIRAMA = 9  # Its combining class.
 # Word processors set a minus as a dash, and group digits with spaces that do not break.
@@ -85,6 +87,8 @@ def spelled_out(symbols: Iterable[str]) -> list[str]:
 
 def visible(text: str) -> str:
     """Without what cannot be seen, and with one apostrophe and one minus sign. Case stays."""
+    if "\x1b" in text:
+        text = _COLOUR_CODE.sub("", text)
     if text.isascii():
         return text
     text = _JOINER.sub(_within_word, text.translate(_INVISIBLES).translate(_LOOKALIKES))
@@ -103,7 +107,7 @@ def fold(text: str) -> str:
 
     It is fit to be shown: "İ" gives "i", and "ß" and a final sigma stay.
     """
-    if text.isascii():
+    if text.isascii() and "\x1b" not in text:
         return text.lower()
     parts = _KEPT.split(unicodedata.normalize("NFC", visible(text).lower()))
     parts[::2] = map(str.casefold, parts[::2])

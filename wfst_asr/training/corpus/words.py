@@ -6,13 +6,13 @@ import unicodedata
 from collections.abc import Container
 
 from wfst_asr.grammar.text import without_punctuation
-from wfst_asr.words import fold, is_spoken_sign, known_part, respelled
+from wfst_asr.words import fold, is_spoken_sign, known_part, respelled, visible
 
 # <s>, <sil>, [noise], ++breath++, Kaldi's !sil, and the number of a variant, as in a(2).
 _MARKS = re.compile(
     r"<[^<>\s]*>|\[[^\[\]]{0,80}\]|\+\+[^\s+]+\+\+|(?<!\S)!sil(?!\S)|(?<=\S)\(\d+\)|--+"
 )
-_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f]")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 _ENTITY = re.compile(r"&#?\w{1,30};")
 _QUOTED = re.compile(r"(?<![\w'])'(\w.{0,500}?)(?<=\S)'(?!\w)", re.DOTALL)
 
@@ -22,7 +22,7 @@ def transcript_words(text: str, known: Container[str] = ()) -> tuple[str, ...]:
 
     A `known` word keeps its closing colon, and its spelling where capitals hide that.
     """
-    text = _ENTITY.sub(lambda found: html.unescape(found[0]), _CONTROLS.sub(" ", text))
+    text = _ENTITY.sub(lambda found: html.unescape(found[0]), _CONTROLS.sub(" ", visible(text)))
     text = respelled(text, known) if known else fold(text)
     if "".join(text.split()).isalnum():
         return tuple(text.split())
