@@ -59,6 +59,14 @@ def test_fixed_sentences_stay_and_others_are_refused(recognizer):
         assert not recognizer.recognize(EXAMPLES / f"{name}.wav").accepted
 
 
+def test_a_rejection_has_a_best_guess(words):
+    grammar = jsgf("please remove <DICTATION> {item} from my (basket | wish list) {list}")
+    result = Recognizer(grammar, dictation=words).recognize(EXAMPLES / "time.wav")
+    assert result.status == "rejected"
+    assert result.alternatives[0].text.startswith("please remove ... from my")
+    assert set(result.slot_confidences) == {"list"}
+
+
 def test_the_open_place_is_not_filled_from_nothing(words):
     recognizer = Recognizer(jsgf("turn on the kitchen lights <DICTATION> {x}"), dictation=words)
     assert not recognizer.recognize(COMMAND).accepted

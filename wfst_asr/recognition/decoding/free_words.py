@@ -18,7 +18,7 @@ from wfst_asr.recognition.decoding.offline import Decoded, Found, OfflineDecoder
 from wfst_asr.recognition.decoding.verdict import judge
 from wfst_asr.recognition.language import FreeWords, Language
 from wfst_asr.recognition.model import Model
-from wfst_asr.recognition.result import Result
+from wfst_asr.recognition.result import Alternative, Result
 from wfst_asr.recognition.settings import Settings
 from wfst_asr.search import Decoder, Searchable, best_sentences
 from wfst_asr.search.lm_composition import OUTSIDE
@@ -70,7 +70,20 @@ def conclude(
         found = OfflineDecoder(model, final, settings.changed(beam=beam)).search(scores)
         if found and not (closed and _acoustic_cost(closed) <= _acoustic_cost(found)):
             return judge(decoded._replace(found=found), model, final, settings, phones)
-    return verdict or Result("rejected", start=first.start, end=first.end)
+    return verdict or _rejected(first, outline, language)
+
+
+def _rejected(first: Result, outline: Found, language: Language) -> Result:
+    """The best guess has "..." for the free words, as a partial result does."""
+    best = outline.hypotheses[0].match
+    guess = Alternative(language.text(outline.path.words), dict(best.slots), best.value, 1.0)
+    return Result(
+        "rejected",
+        alternatives=(guess,),
+        start=first.start,
+        end=first.end,
+        slot_confidences=first.slot_confidences,
+    )
 
 
 def _acoustic_cost(found: Found) -> float:
