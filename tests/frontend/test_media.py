@@ -156,7 +156,8 @@ def test_sound_that_starts_after_the_picture_keeps_its_times(recognizer):
 
 
 @pytest.mark.parametrize(
-    ("name", "subtype"), [("a.ulaw", "ULAW"), ("a.AL", "ALAW"), ("a.gsm", "GSM610")]
+    ("name", "subtype"),
+    [("a.ulaw", "ULAW"), ("a.AL", "ALAW"), ("a.gsm", "GSM610"), ("a.sln", "PCM_16")],
 )
 def test_headerless_telephone_audio_is_known_by_its_name(name, subtype, recognizer, tmp_path):
     path = tmp_path / name

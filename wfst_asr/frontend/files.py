@@ -29,6 +29,7 @@ HEADERLESS_SUFFIXES = {
     **dict.fromkeys((".ulaw", ".mulaw", ".ul", ".pcmu"), "ULAW"),
     **dict.fromkeys((".alaw", ".al", ".pcma"), "ALAW"),
     ".gsm": "GSM610",
+    ".sln": "PCM_16",  # Asterisk's "signed linear".
 }
 
 _TELEPHONE_RATE = 8000
@@ -109,7 +110,7 @@ def open_sound(
             file = _seekable(source.source if isinstance(source, Headerless) else source, stack)
             head = file.read(HEAD_BYTES)
             subtype = HEADERLESS_SUFFIXES.get(Path(_name(source) or "").suffix.lower())
-            is_pcm = not subtype and layout.encoding == "pcm16"
+            is_pcm = subtype in (None, "PCM_16") and layout.encoding == "pcm16"
             if (subtype or isinstance(source, Headerless)) and not is_audio_file(head, is_pcm):
                 rate = sample_rate or _TELEPHONE_RATE
                 sound: Sound | Media = _open_headerless(file, head, subtype, rate, layout)
