@@ -57,7 +57,7 @@ def models(kind, folders):
 def with_new_calibration(model):
     """One that has yet to be fitted, but asks for all the evidence on the model's own scale."""
     shapes = (2, len(COLUMNS)), (len(COLUMNS) + 1, 1), (2, 2)
-    blank = Calibration(*map(np.zeros, shapes), 0.0, model.acoustic.wide.scales.costs)
+    blank = Calibration(*map(np.zeros, shapes), 0.0, model.acoustic.scales.costs)
     return replace(model, calibration=blank)
 
 

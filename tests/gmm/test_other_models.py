@@ -12,7 +12,7 @@ from tests.conftest import DIGITS, samples_of
 from wfst_asr import Grammar, Model, Recognizer
 from wfst_asr.backends.gmm.english import read_english
 from wfst_asr.backends.gmm.mixtures import Mixtures
-from wfst_asr.backends.gmm.scale import sample_features
+from wfst_asr.backends.gmm.scale import measure_scales, sample_features
 from wfst_asr.backends.gmm.sphinx import read_model
 from wfst_asr.backends.gmm.sphinx.defaults import usual_mean
 from wfst_asr.frontend import read_audio
@@ -40,12 +40,11 @@ def test_the_scale_follows_the_dimensions_and_not_the_features_units(data):
     gmm = read_model(data / "sphinx-an4")
     own, config = gmm.mixtures, gmm.features
     stretched = replace(own, means=own.means * 10, variances=own.variances * 100)
-    assert replace(gmm, mixtures=stretched).scales.costs == pytest.approx(
-        gmm.scales.costs, abs=0.02
-    )
+    usual = measure_scales(gmm)
+    assert measure_scales(replace(gmm, mixtures=stretched)) == pytest.approx(usual, abs=0.02)
     twice = Mixtures.continuous(np.tile(own.means, 2), np.tile(own.variances, 2))
     doubled = replace(gmm, mixtures=twice, features=replace(config, taps=2 * config.taps))
-    assert 1.2 < doubled.scales.costs / gmm.scales.costs < 2
+    assert 1.2 < measure_scales(doubled).costs / usual.costs < 2
 
 
 def test_the_usual_mean_is_near_that_of_real_speech(data, sentences):

@@ -159,7 +159,7 @@ class Model:
     @staticmethod
     def of_gmm(acoustic: GmmModel, **others: Any) -> Model:
         """With the confidence for any GMM, and costs and a beam on the scale of this one's."""
-        (scale, distinctness), calibration = acoustic.wide.scales, Calibration.packaged("gmm")
+        (scale, distinctness), calibration = acoustic.scales, Calibration.packaged("gmm")
         # A blunter model is less sure of everything, right or wrong.
         threshold = round(distinctness * calibration.threshold, 2)
         costs = GraphCosts(

@@ -19,6 +19,7 @@ from wfst_asr.backends.gmm.gmm_hmm import GmmHmm
 from wfst_asr.backends.gmm.merging import merged
 from wfst_asr.backends.gmm.mixtures import Mixtures
 from wfst_asr.backends.gmm.online import OnlineGmm
+from wfst_asr.backends.gmm.scale import Scales, measure_scales
 from wfst_asr.backends.gmm.utterance import Band, GmmScores
 from wfst_asr.errors import ModelError
 from wfst_asr.frontend import FeatureConfig, FrontEnd, Utterance
@@ -70,6 +71,10 @@ class GmmModel:
     @property
     def front_end(self) -> FrontEnd:
         return self.wide.front_end
+
+    @cached_property
+    def scales(self) -> Scales:
+        return measure_scales(self.wide)
 
     def scores(self, samples: Floats, task: Task) -> Scores:
         spectrogram = self.front_end.spectrogram(samples)

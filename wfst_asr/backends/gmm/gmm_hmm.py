@@ -12,7 +12,6 @@ from wfst_asr.acoustic import HmmTopology
 from wfst_asr.acoustic.checks import require
 from wfst_asr.backends.gmm.densities import Gaussians
 from wfst_asr.backends.gmm.mixtures import Mixtures
-from wfst_asr.backends.gmm.scale import Scales, measure_scales
 from wfst_asr.backends.gmm.scoring import GmmScorer
 from wfst_asr.frontend import FeatureConfig, FrontEnd
 
@@ -49,10 +48,6 @@ class GmmHmm(HmmTopology):
     @cached_property
     def gaussians(self) -> Gaussians:
         return Gaussians(self.mixtures)
-
-    @cached_property
-    def scales(self) -> Scales:
-        return measure_scales(self, self.gaussians)
 
     def scorer(self, features: NDArray[np.float32], watched: ArrayLike = ()) -> GmmScorer:
         """What a decoder needs to search these frames."""

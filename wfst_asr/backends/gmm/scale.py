@@ -5,10 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wfst_asr.acoustic import HmmTopology
-from wfst_asr.backends.gmm.densities import Gaussians
+from wfst_asr.backends.gmm.gmm_hmm import GmmHmm
 from wfst_asr.backends.gmm.mixtures import Mixtures
-from wfst_asr.backends.gmm.scoring import GmmScorer
 from wfst_asr.search import forced_costs
 
 _FRAMES = 512
@@ -25,17 +23,17 @@ class Scales(NamedTuple):
     distinctness: float  # On that scale, what the right state gains over one Gaussian for all.
 
 
-def measure_scales(topology: HmmTopology, gaussians: Gaussians) -> Scales:
+def measure_scales(gmm: GmmHmm) -> Scales:
     random = np.random.default_rng(0)
-    hmms = random.choice(topology.context.hmms[:, ~topology.is_filler].ravel(), _FRAMES)
-    states = topology.hmms.states[hmms]
+    hmms = random.choice(gmm.context.hmms[:, ~gmm.is_filler].ravel(), _FRAMES)
+    states = gmm.hmms.states[hmms]
     spoken = random.choice(states[states >= 0], _FRAMES)
-    own = sample_features(gaussians.mixtures, spoken, random)
+    own = sample_features(gmm.mixtures, spoken, random)
     entropy = np.log(2 * np.pi * np.e * own.var(axis=0) + 1e-12).sum() / 2
-    gain = entropy - forced_costs(GmmScorer(gaussians, own), spoken).mean()
+    gain = entropy - forced_costs(gmm.scorer(own), spoken).mean()
     # Speech that the model has not heard fits no one state, so each feature comes from another.
     frames = own.mean(axis=0) + _STRAYING * (random.permuted(own, axis=0) - own.mean(axis=0))
-    scorer = GmmScorer(gaussians, frames, topology.independent_states)
+    scorer = gmm.scorer(frames, gmm.independent_states)
     costs = np.sort(scorer.score_watched(), axis=1)
     spread = np.mean(costs[:, max(round(_RANK * (costs.shape[1] - 1)), 1)] - costs[:, 0])
     scale = float(np.clip(spread / _USUAL_SPREAD, 0.25, 8))

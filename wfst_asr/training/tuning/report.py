@@ -14,6 +14,8 @@ from wfst_asr.recognition import Recognizer
 from wfst_asr.training.scoring import score
 from wfst_asr.training.tuning.selection import LEAST_OUTSIDE, Doubles, losses
 
+Outcome = Literal["right", "rejected", "wrong"]
+
 _Z = 1.959964
 _LISTED = 15
 
@@ -55,7 +57,7 @@ class Trial:
         return replace(self, accepted=self.heard is not None and self.confidence >= threshold)
 
     @property
-    def outcome(self) -> Literal["right", "rejected", "wrong"]:
+    def outcome(self) -> Outcome:
         return ("right" if self.is_right else "wrong") if self.accepted else "rejected"
 
 
@@ -93,7 +95,7 @@ class Outcomes:
     def outside_wrong(self) -> Rate:
         return self._rate(False, "wrong")
 
-    def _rate(self, inside: bool, outcome: str) -> Rate:
+    def _rate(self, inside: bool, outcome: Outcome) -> Rate:
         found = [trial.outcome for trial in self.trials if trial.is_inside == inside]
         return Rate(found.count(outcome), len(found))
 
