@@ -40,6 +40,7 @@ class GmmModel:
     warps: tuple[float, ...] = ()  # Stretches of the frequency axis that a voice may need.
     pause_bonus: float = 0.0  # Under a grammar, off a frame of silence far from the loudest voice.
     rough_size: int | None = None  # Rough scores have each codebook merged to so many Gaussians.
+    guessed_mean: bool = False  # A prior mean that helps to tell words apart, but not to time them.
 
     def __post_init__(self) -> None:
         own, size = self.wide.mixtures, self.rough_size
@@ -79,7 +80,8 @@ class GmmModel:
     def scores(self, samples: Floats, task: Task) -> Scores:
         spectrogram = self.front_end.spectrogram(samples)
         if task == "alignment":
-            return GmmScores(self._band(self.wide, None), self.front_end.utterance(spectrogram))
+            gmm = self._aligning
+            return GmmScores(self._band(gmm, None), gmm.front_end.utterance(spectrogram))
         gmm, bonus = self.suited_to(spectrogram.power), None
         if self.pause_bonus and task == "grammar":
             bonus = self.pause_bonus * remoteness(spectrogram.power)
@@ -135,6 +137,12 @@ class GmmModel:
         return self._bands[gmm, size]
 
     @cached_property
+    def _aligning(self) -> GmmHmm:
+        wide = self.wide
+        plain = replace(wide.features, prior_mean=None)
+        return replace(wide, features=plain) if self.guessed_mean else wide
+
+    @cached_property
     def _bands(self) -> dict[tuple[GmmHmm, int | None], Band]:
         return {}
 
@@ -144,7 +152,8 @@ class GmmModel:
     def to_archive(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         wide, arrays = self.wide.to_archive()
         header: dict[str, Any] = {"acoustic": wide, "warps": self.warps}
-        header |= {key: v for key in ("pause_bonus", "rough_size") if (v := getattr(self, key))}
+        optional = ("pause_bonus", "rough_size", "guessed_mean")
+        header |= {key: value for key in optional if (value := getattr(self, key))}
         if self.canonical:
             arrays |= self.canonical.to_arrays("canonical")
         if self.narrow:
@@ -172,6 +181,7 @@ class GmmModel:
             header.get("pause_bonus", 0.0),
             # Version 1 has it with the calibration.
             header.get("rough_size", header["calibration"].get("codebook_size")),
+            bool(header.get("guessed_mean")),
         )
 
 

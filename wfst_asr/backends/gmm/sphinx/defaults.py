@@ -22,7 +22,8 @@ _DECIBELS = (0, -0.8, -3.5, -9.6, -15.8, -17.1, -18.1, -20, -21.3, -23.9, -30, -
 def with_defaults(gmm: GmmHmm) -> GmmModel:
     """With a prior for short utterances' mean, a telephone band, VTLN and cheap distant pauses."""
     wide = replace(gmm, features=replace(gmm.features, prior_mean=usual_mean(gmm.features)))
-    return GmmModel(wide, telephone_band(wide), warps=WARPS, pause_bonus=_PAUSE_BONUS)
+    narrow = telephone_band(wide)
+    return GmmModel(wide, narrow, warps=WARPS, pause_bonus=_PAUSE_BONUS, guessed_mean=True)
 
 
 def usual_mean(config: FeatureConfig) -> tuple[float, ...]:
