@@ -94,6 +94,14 @@ def test_only_a_command_soon_after_the_wake_word_is_heard(lights, computer, paus
     assert once[0].words[0].start == pytest.approx(2.25 + len(computer) / 16000, abs=0.1)
 
 
+def test_the_wake_words_last_sound_is_no_utterance(pause):
+    """Its "t" outlasts the detection, and passes for a first digit that waits for more."""
+    stream = Recognizer("pin:4").stream(wake="yes that's right")
+    audio = np.concatenate([example("yes"), pause(2.5), example("time"), pause(2.5)])
+    (result,) = feed(stream, audio, 320)
+    assert result.status == "rejected" and result.start > 4
+
+
 def test_no_input_comes_once_for_each_question(pin5, pause):
     stream = pin5.stream(no_input=2)
     assert stream.feed(pause(1.9)) == []

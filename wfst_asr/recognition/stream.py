@@ -19,6 +19,7 @@ from wfst_asr.recognition.wake import WakeGate, wake_gate
 
 _GAP_SECONDS = 0.5  # Speech that begins so soon after a gap may have begun in it.
 _LAG = 0.7  # Seconds in which a first word shows in the partial text.
+_ECHO = 0.35  # Seconds by which a wake word's sound may outlast its detection.
 
 
 @runtime_checkable
@@ -193,14 +194,8 @@ class Stream:
     def _report(self, outcome: Outcome | None) -> None:
         if outcome is None or not self.awake:
             return
-        if (
-            self._gate
-            and isinstance(outcome, Result)
-            and outcome.status in ("rejected", "incomplete")
-        ):
-            pause = self._segmenter.endpointer.end_silence
-            if outcome.end < self._gate.woke + pause + _LAG:
-                return  # Too short for anything but the wake word's echo.
+        if self._gate and isinstance(outcome, Result) and self._is_echo(outcome, self._gate.woke):
+            return
         self._asked = None
         if isinstance(outcome, GrammarError):
             raise outcome
@@ -212,3 +207,12 @@ class Stream:
             if not is_in_time:
                 return
         self._results.append(outcome)
+
+    def _is_echo(self, result: Result, woke: float) -> bool:
+        """Whether it is too short for anything but the end of the wake word."""
+        if result.mode != "voice" or result.status not in ("rejected", "incomplete"):
+            return False
+        # What passes for part of a sentence waits out a longer pause.
+        seconds, segmenter = result.end - woke, self._segmenter
+        ended_soon = seconds < segmenter.endpointer.end_silence + _LAG
+        return ended_soon or seconds - segmenter.quiet_at_end < _ECHO

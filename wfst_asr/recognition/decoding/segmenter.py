@@ -34,6 +34,7 @@ class Segmenter:
         self._began = 0.0  # When the sound began that has not paused since.
         self._too_long: float | None = None  # Its peak, once it has been reported as such.
         self._had_speech = self._was_speaking = False
+        self.quiet_at_end = 0.0  # Seconds without a loud sound that closed the last utterance.
 
     def add(self, block: Block) -> Outcome | None:
         endpointer, had_begun = self.endpointer, self.endpointer.in_utterance
@@ -59,7 +60,7 @@ class Segmenter:
         is_rest = self._too_long is not None and self.endpointer.peak < self._too_long + _LOUDER
         outcome = None if is_rest else self._outcome or self._recognize()
         peak, (ended, last_peak) = self.endpointer.peak, self._last
-        self._outcome = None
+        self._outcome, self.quiet_at_end = None, self.endpointer.quiet()
         self.endpointer.end(pause)
         self.decoder.forget()
         if isinstance(outcome, Result) and outcome.status != "no_speech":
