@@ -20,6 +20,7 @@ SENTENCES = {
     "command": "Turn on the kitchen lights.",
     "unrelated": "The weather was rather cold last winter.",
     "yes": "Yes, that's right.",
+    "shopping": "Add peanut butter to my shopping list.",
 }
 
 

@@ -46,19 +46,41 @@ def by_telephone(pcm):
     return BytesIO(line.getvalue())
 
 
-def test_the_pin_dialogue(capsys):
-    ask_for_pin = runpy.run_path(EXAMPLES / "pin_dialogue.py")["ask_for_pin"]
+def test_the_payment_call(capsys):
+    program = runpy.run_path(EXAMPLES / "payment_call.py")
+    take_payment, (pin, date, amount) = program["take_payment"], program["QUESTIONS"].values()
     call = bytes(2 * 16000 * 5) + spoken("unrelated", "pin", "pin", "yes")
-    assert ask_for_pin(by_telephone(call)) == "4071"
-    ask, confirm = (
-        "Say or key in your four digits.",
-        "I heard 4071. Say yes or press 1 if that is right.",
-    )
+    call += b"".join(keys(each).tobytes() + bytes(32000) for each in ("0230#", "0303#", "12*5#"))
+    paid = {"amount": 12.5, "currency": "USD"}
+    assert take_payment(by_telephone(call)) == ["4071", "--03-03", paid]
+    confirm = "I heard 4071. Say yes or press 1 if that is right."
     sorry = "Sorry, I did not get that."
-    printed = [ask, "I did not hear anything.", ask, sorry, ask, confirm, sorry, confirm]
-    assert capsys.readouterr().out.splitlines() == printed
-    assert ask_for_pin(by_telephone(spoken("pin"))) is None
-    assert ask_for_pin(by_telephone(keys("2580#").tobytes())) == "2580"
+    printed = [pin, "I did not hear anything.", pin, sorry, pin, confirm, sorry, confirm]
+    assert capsys.readouterr().out.splitlines() == [*printed, date, sorry, date, amount]
+    assert take_payment(by_telephone(spoken("pin"))) is None
+
+
+def test_the_assistant(capsys):
+    listen = runpy.run_path(EXAMPLES / "assistant.py")["listen"]
+    listen(BytesIO(spoken("shopping", "yes", "command", "yes", "shopping")), "yes that's right")
+    assert capsys.readouterr().out.splitlines() == [
+        "{'intent': 'HassTurnOn', 'area': 'Kitchen', 'domain': 'light'}",
+        "The list has peanut butter.",
+    ]
+
+
+def test_subtitles(capsys, tmp_path):
+    program = runpy.run_path(EXAMPLES / "subtitles.py")
+    samples = np.frombuffer(spoken("unrelated", "time", "command"), np.int16)
+    soundfile.write(talk := tmp_path / "talk.flac", samples, 16000)
+    first, last = "The weather was rather cold last winter.", "Turn on the kitchen lights!"
+    subtitles = program["aligned"](talk, f"Chapter Seventeen\n{first} {last}")
+    assert subtitles.splitlines()[2::4] == [first, last]
+    gap, unspoken = capsys.readouterr().err.splitlines()
+    assert unspoken == "not spoken: Chapter Seventeen"
+    start = len(spoken("unrelated")) / 32000 + 0.25  # A sample's speech begins after 0.25 s.
+    assert float(gap.removeprefix("no text for ").split()[0]) == pytest.approx(start, abs=0.15)
+    assert program["recognized"](talk).splitlines()[-2].endswith("the kitchen lights")
 
 
 def test_the_wake_word_example(capsys):

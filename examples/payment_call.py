@@ -1,6 +1,6 @@
-"""A whole telephone call: ask for a PIN, by voice or by keys, and have it confirmed.
+"""A whole telephone call: take a PIN, a date and an amount, by voice or by keys.
 
-arecord -q -t raw -f MU_LAW -r 8000 | python examples/pin_dialogue.py
+arecord -q -t raw -f MU_LAW -r 8000 | python examples/payment_call.py
 """
 
 import sys
@@ -10,6 +10,11 @@ from wfst_asr import Recognizer
 CHUNK_BYTES = 160  # 20 ms of µ-law at 8 kHz.
 MAX_FAILURES = 3
 EXCUSES = {"no_input": "I did not hear anything.", "too_long": "That was too long."}
+QUESTIONS = {
+    "pin:4": "Say or key in your four digits.",
+    "date": "On which day? On the keys, enter the month and the day, two digits each.",
+    "money:usd": "How many dollars? On the keys, star is the point.",
+}
 
 
 class Line:
@@ -42,21 +47,30 @@ class Line:
         return None
 
 
-def ask_for_pin(audio):
-    """The confirmed PIN, or None."""
-    digits, yes_or_no = Recognizer("pin:4"), Recognizer("yesno")
-    line = Line(audio, digits)
-    while answer := line.ask("Say or key in your four digits.", digits):
-        pin = answer.slots["pin"]
+def confirmed(line, prompt, recognizer, yes_or_no):
+    """The value of an answer that was keyed in or agreed to, or None."""
+    while answer := line.ask(prompt, recognizer):
         if answer.mode == "dtmf":
-            return pin
-        confirmation = line.ask(f"I heard {pin}. Say yes or press 1 if that is right.", yes_or_no)
-        if confirmation is None or confirmation.value:
-            return confirmation and pin
+            return answer.value
+        reply = line.ask(f"I heard {answer.value}. Say yes or press 1 if that is right.", yes_or_no)
+        if reply is None or reply.value:
+            return reply and answer.value
     return None
 
 
+def take_payment(audio):
+    """The PIN, the date and the amount, or None."""
+    recognizers = {name: Recognizer(name) for name in QUESTIONS}
+    yes_or_no = Recognizer("yesno")
+    line, answers = Line(audio, yes_or_no), []
+    for name, prompt in QUESTIONS.items():
+        answers.append(confirmed(line, prompt, recognizers[name], yes_or_no))
+        if answers[-1] is None:
+            return None
+    return answers
+
+
 if __name__ == "__main__":
-    pin = ask_for_pin(sys.stdin.buffer)
-    print("Goodbye." if pin is None else f"Confirmed: {pin}")
-    sys.exit(pin is None)
+    payment = take_payment(sys.stdin.buffer)
+    print("Goodbye." if payment is None else f"Confirmed: {payment}")
+    sys.exit(payment is None)
