@@ -103,7 +103,7 @@ class Stream:
                 raise UsageError(f"{', '.join(sorted(unknown))}: a stream's options are {known}")
             new, decoder = self._options | changes, self._segmenter.decoder
             no_input, keys, keypad, gate = new["no_input"], new["dtmf"], self._keypad, self._gate
-            if not (no_input is None or (isinstance(no_input, Real) and no_input > 0)):
+            if not (no_input is None or (isinstance(no_input, Real) and float(no_input) > 0)):
                 raise UsageError(f"no_input is a number of seconds above 0, not {no_input!r}")
             if not isinstance(keys, bool | Grammar):
                 raise UsageError(f"dtmf is True, False or a Grammar, not {keys!r:.60}")
@@ -118,7 +118,7 @@ class Stream:
                 self._asked = self._now if gate is None or gate.until else None
             if keypad and keypad is not self._keypad and self.dialing:
                 keypad.report_gap()  # The first keys of this entry are forgotten.
-            self._options, self._no_input = new, no_input
+            self._options, self._no_input = new, new["no_input"]
             self._keys, self._keypad, self._gate = own, keypad, gate
 
     def switch(self, recognizer: _Recognizer, *, asks: bool = True) -> None:

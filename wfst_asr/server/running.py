@@ -1,9 +1,11 @@
 """A server's life, from its first socket to SIGTERM."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
+import platform
 import signal
 import socket
 import sys
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
 Companion = Callable[[Service], Coroutine[Any, Any, None]]
 
 _SPARE_FILES = 1024
+_M_ARENA_MAX = -8
 # After each kernel, the loop waits so long for the GIL if a thread is running Python.
 _TURN_SECONDS = 0.0005
 
@@ -63,6 +66,7 @@ def run(
         log_level="error",
     )
     _allow_files(2 * service.limits.max_connections + _SPARE_FILES)
+    _share_one_heap()
     if spotter:
         warm_up_spotter(spotter)
     sys.setswitchinterval(_TURN_SECONDS)
@@ -79,7 +83,8 @@ def run(
         tasks = [asyncio.create_task(job) for job in jobs]
         failure = asyncio.gather(*tasks)
         _announce(access, sockets, wyoming_sockets)
-        await asyncio.wait([stop, serving, failure], return_when=asyncio.FIRST_COMPLETED)
+        ends: list[asyncio.Future[Any]] = [stop, serving, failure]
+        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         await service.connections.drain()
         service.close()
         if len(service.connections):  # Nothing can stop the threads that still work for them.
@@ -104,11 +109,17 @@ def _on_signal() -> asyncio.Future[None]:
     def handle(number: int, _: object) -> None:
         if stop.done() and number == signal.SIGINT:
             os._exit(128 + number)
-        loop.call_soon_threadsafe(lambda: stop.done() or stop.set_result(None))
+        loop.call_soon_threadsafe(lambda: None if stop.done() else stop.set_result(None))
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, handle)
     return stop
+
+
+def _share_one_heap() -> None:
+    """Glibc would give each thread a heap, and each would creep up to its own worst case."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _allow_files(count: int) -> None:

@@ -121,8 +121,8 @@ class _Pickler(pickle.Pickler):
 
 def _with_general_dictation(model: Model, own: dict[str, Any]) -> FreeWords:
     """All recognizers of a process share that, and the child has left it in the cache folder."""
-    general = general_dictation(model.speaking(own["lexicon"]), own["lexicon"])
-    return FreeWords(**own | {"dictation": general})
+    own["dictation"] = general_dictation(model.speaking(own["lexicon"]), own["lexicon"])
+    return FreeWords(**own)
 
 
 class _Unpickler(pickle.Unpickler):

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from importlib.metadata import version
 from time import monotonic
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -176,9 +176,9 @@ class _Session:
         self._spotter = offered if is_offered else await self._service.spotter(self._names)
 
     async def _hear(self, data: dict[str, Any], audio: bytes) -> None:
-        given = data.get("rate"), data.get("width"), data.get("channels")
+        given: tuple[Any, ...] = data.get("rate"), data.get("width"), data.get("channels")
         if self._format is None:
-            checked_rate(given[0]), Layout(channels=cast(int, given[2]))
+            checked_rate(given[0]), Layout(channels=given[2])
             if type(given[1]) is not int or given[1] not in (1, 2, 3, 4):
                 raise AudioError(f"a sample's width is 1 to 4 bytes, not {given[1]!r:.60}")
             self._format = given
