@@ -8,6 +8,7 @@ import pytest
 
 from wfst_asr import Error, Grammar, Recognizer
 from wfst_asr.errors import UnknownWordsError
+from wfst_asr.search import Decoder
 
 
 def jsgf(rules, **lists):
@@ -66,6 +67,21 @@ def test_too_little_audio_for_any_sentence_is_incomplete(zip_codes, pin5):
     start = round(pin5.recognize(samples, 16000).words[0].start * 16000)
     result = Recognizer("pin:12", min_confidence=0).recognize(samples[start - 800 :][:4000], 16000)
     assert (result.status, result.text, result.alternatives) == ("incomplete", "", ())
+
+
+def test_wider_beams_are_tried_on_speech_and_not_on_noise(zip_codes, pin5, pause, monkeypatch):
+    samples, recognizer, beams = zip_codes[0][0], Recognizer("pin:12"), set()
+    start, reset = round(pin5.recognize(samples, 16000).words[0].start * 16000), Decoder.reset
+
+    def noting(decoder, pruning=None, start=None):
+        beams.add(pruning.beam if pruning else 0)
+        reset(decoder, pruning, start)
+
+    monkeypatch.setattr(Decoder, "reset", noting)
+    assert recognizer.recognize(pause(0.25) * 100, 16000).status == "no_speech"
+    assert max(beams) == recognizer.settings.beam
+    assert recognizer.recognize(samples[start - 800 :][:4000], 16000).status == "incomplete"
+    assert max(beams) > recognizer.settings.beam
 
 
 def test_steady_noise_is_no_speech(pin5, pause):

@@ -1,6 +1,5 @@
 """Searching one whole utterance."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +61,9 @@ class OfflineDecoder:
                 foreground.confirm(loop.speech_frames(free.path))
                 audio.scores = MatrixScores(foreground.favoured(audio.scores.costs), model.acoustic)
                 free = free._replace(costs=audio.scores.phone_costs())
-            return Decoded(audio, free, self.search(audio.scores))
+            # A stream hears many knocks and breaths, and forcing a sentence on one is costly.
+            is_noise = free is not None and not loop.has_speech(free.path)
+            return Decoded(audio, free, self.search(audio.scores, widens=not is_noise))
         found = self.search(audio.scores)
         if found and is_disputed(found.hypotheses):
             states = spoken_states(found.path, self._language.graph, model.topology)
@@ -79,15 +80,16 @@ class OfflineDecoder:
         )
         return Decoded(audio, free, found, backwards)
 
-    def _attempts(self, scores: Scores, lattice_beam: float) -> Iterator[Pruning]:
+    def _attempts(self, scores: Scores, lattice_beam: float) -> list[Pruning]:
         beam, max_active = self._pruning.beam * scores.beam_scale, self._pruning.max_active
-        return (Pruning(n * beam, n * max_active, lattice_beam) for n in (1, _RETRY_FACTOR))
+        return [Pruning(n * beam, n * max_active, lattice_beam) for n in (1, _RETRY_FACTOR)]
 
     def _best_path(self, scores: Scores) -> BestPath | None:
         return next(widening_search(self._decoder, scores.scorer, self._attempts(scores, 0)), None)
 
-    def search(self, scores: Scores) -> Found | None:
+    def search(self, scores: Scores, *, widens: bool = True) -> Found | None:
         scorer, attempts = scores.scorer, self._attempts(scores, self._pruning.lattice_beam)
+        attempts = attempts if widens else attempts[:1]
         for loop in self._loops:
             loop.reset()
         # In step with the first attempt, the loop of words needs mostly the same states.
