@@ -54,7 +54,7 @@ class NodeGraph:
             and all((c > -1e30).all() for c in (arcs["cost"], nodes["loop"], self.finals))
         ):
             raise GraphError("the decoding graph's arrays do not fit together")
-        reached = nodes["state"][arcs["target"]]
+        reached = nodes["state"].copy().take(arcs["target"])  # Compact, it fits in the cache.
         silent_before = np.append(0, np.cumsum(reached < 0))
         silent = nodes[nodes["state"] < 0]
         owner, index = _ranges(silent["silent"], silent["end"])

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.errors import LanguageModelError
-from wfst_asr.fst import BackoffAutomaton
+from wfst_asr.fst.backoff import BackoffArrays, BackoffAutomaton
+from wfst_asr.jit import kernel
 from wfst_asr.lm.trie import BOUNDARY, NGramTrie, Nodes
 
 COST_PER_LOG10 = -math.log(10)
@@ -59,26 +60,52 @@ class NGramModel:
         trie = self.trie
         is_state = self.backoff_costs != 0
         is_state[trie.histories[1:]] = True
-        nodes = np.flatnonzero(is_state)
-        states = renumbering(is_state)
-        for level in trie.levels:
-            np.copyto(states[level], states[trie.suffixes[level]], where=~is_state[level])
-        backoff_states = states[trie.suffixes[nodes]]
-        backoff_states[0] = -1
-
-        is_arc = trie.words != BOUNDARY
-        # A state's arcs are its children, less the end of the sentence.
-        children = np.append(trie.histories.searchsorted(nodes.astype(np.int32)), len(trie))
-        return BackoffAutomaton(
-            start=int(states[BOUNDARY + 1]),
-            finals=self.costs_after(nodes.astype(np.int32), np.full(len(nodes), BOUNDARY, "i4")),
-            offsets=children - np.flatnonzero(~is_arc).searchsorted(children),
-            words=trie.words[is_arc],
-            costs=self.costs[is_arc],
-            targets=states[is_arc],
-            backoff_states=backoff_states,
-            backoff_costs=self.backoff_costs[nodes],
+        num_states, num_arcs = (
+            np.count_nonzero(is_state),
+            np.count_nonzero(trie.words[1:] != BOUNDARY),
         )
+        arrays = BackoffArrays(
+            np.zeros(num_states + 1, np.int64),
+            *(np.empty(num_arcs, kind) for kind in (np.int32, np.float32, np.int32)),
+            np.empty(num_states, np.int32),
+            self.backoff_costs[is_state],
+        )
+        states, finals = np.empty(len(trie), np.int32), np.full(num_states, np.nan, np.float32)
+        ngrams = trie.histories, trie.words, trie.suffixes, np.ascontiguousarray(self.costs)
+        _fill_automaton(*ngrams, is_state, states, arrays, finals)
+        return BackoffAutomaton(int(states[BOUNDARY + 1]), finals, *arrays)
+
+
+@kernel
+def _fill_automaton(
+    histories: Nodes,
+    words: Nodes,
+    suffixes: Nodes,
+    costs: NDArray[np.float32],
+    is_state: NDArray[np.bool_],
+    states: Nodes,
+    out: BackoffArrays,
+    finals: NDArray[np.float32],
+) -> None:
+    """A node's history and suffix come before it, and a state's arcs are its children."""
+    states[0], out.backoff_states[0], state, arc = 0, -1, 0, 0
+    for node in range(1, len(words)):
+        states[node] = states[suffixes[node]]
+        if is_state[node]:
+            state += 1
+            states[node], out.backoff_states[state] = state, states[node]
+        source = states[histories[node]]
+        if words[node] == BOUNDARY:
+            finals[source] = costs[node]
+        else:
+            out.words[arc], out.costs[arc] = words[node], costs[node]
+            out.targets[arc] = states[node]
+            arc += 1
+            out.offsets[source + 1] = arc
+    for state in range(1, len(finals)):
+        out.offsets[state + 1] = max(out.offsets[state + 1], out.offsets[state])
+        if np.isnan(finals[state]):
+            finals[state] = out.backoff_costs[state] + finals[out.backoff_states[state]]
 
 
 def renumbering(keep: NDArray[np.bool_]) -> Nodes:

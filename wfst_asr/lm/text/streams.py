@@ -44,6 +44,10 @@ class _Metered(io.RawIOBase):
         self._report(size)
         return size
 
+    def readall(self) -> bytes:
+        """In larger pieces than the base class takes."""
+        return b"".join(iter(lambda: self.read(_BLOCK_BYTES), b""))
+
 
 class Unpacker:
     """For one file and all that is packed within it, which may expand only as real text does."""
