@@ -50,7 +50,7 @@ FEATURES = {
     "hmm": (1000, 30_000, "steps", "hmmlearn"),
 }
 ENOUGH_SECONDS, MAX_RUNS = 0.7, 5
-PEER_LIMIT = 15
+PEER_LIMIT = 10
 
 
 def least(run):
