@@ -7,6 +7,7 @@ import multiprocessing
 import resource
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import corpora
@@ -49,12 +50,25 @@ def streaming():
 def threads():
     clips = corpora.coffee()
     recognizer, recordings = our_recognizer(clips[0].grammar), [clip.samples for clip in clips]
-    best = {1: np.inf, 2: np.inf}
-    for count in (1, 2) * 5:
+
+    def in_threads(count, part=slice(None)):
+        list(recognizer.recognize_many(recordings[part], 16000, threads=count))
+
+    def in_processes():
+        """With no interpreter lock between them: the most that this machine gives."""
+        other = multiprocessing.get_context("fork").Process(
+            target=in_threads, args=(1, slice(1, None, 2))
+        )
+        other.start()
+        in_threads(1, slice(0, None, 2))
+        other.join()
+
+    ways, best = [partial(in_threads, 1), partial(in_threads, 2), in_processes], np.full(3, np.inf)
+    for number, way in [*enumerate(ways)] * 5:
         started = time.perf_counter()
-        list(recognizer.recognize_many(recordings, 16000, threads=count))
-        best[count] = min(best[count], time.perf_counter() - started)
-    print(f"two threads: {best[1] / best[2]:.2f} times one")
+        way()
+        best[number] = min(best[number], time.perf_counter() - started)
+    print("two threads: {:.2f} times one; two processes: {:.2f}".format(*best[0] / best[1:]))
 
 
 def endurance(hours=10):

@@ -4,10 +4,12 @@ A model that hears only the past cannot know that of talk which comes before the
 fillers for noise are made cheap there afterwards, and a grammar's optional words do not soak it up.
 """
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from numpy.typing import NDArray
 
-from wfst_asr.acoustic import AcousticModel
+from wfst_asr.acoustic import AcousticModel, HmmTopology
 from wfst_asr.acoustic.protocol import Floats
 from wfst_asr.frontend.loudness import FRAME_SECONDS, powers, voice_levels
 from wfst_asr.jit import kernel
@@ -18,16 +20,16 @@ _TALK, _SPEECH = 270.0, 400.0
 _LEAST_SPEECH_SECONDS = 0.085
 _NO_PEAK = -1e3
 
+_fillers: WeakKeyDictionary[HmmTopology, tuple[NDArray[np.int32], NDArray[np.int32]]]
+_fillers = WeakKeyDictionary()
+
 
 class Foreground:
     """Of one utterance. Each row of costs is added once, after its samples."""
 
     def __init__(self, model: AcousticModel) -> None:
-        topology = model.topology
-        self._alone, phones = topology.independent_states, topology.independent_phones
-        self._silence = self._alone[phones == topology.silence]
-        is_noise = topology.is_filler[phones] & (phones != topology.silence)
-        self._noise = np.array(sorted(set(self._alone[is_noise].tolist())), np.int32)
+        self._alone = model.topology.independent_states
+        self._silence, self._noise = _filler_states(model.topology)
         self._rate, self._shift = model.sample_rate, model.frame_shift
         self._rest = self._powers = np.empty(0, np.float32)
         self._rows = np.empty((0, 4), np.float32)  # Level, level nearby, best cost, run of speech.
@@ -71,6 +73,16 @@ class Foreground:
         if pause and len(latest) and latest.max() < 10 ** ((peak + _NEAR) / 10):
             pause += len(latest) * FRAME_SECONDS
         return pause
+
+
+def _filler_states(topology: HmmTopology) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Those of silence, and those of noises."""
+    if topology not in _fillers:
+        alone, phones = topology.independent_states, topology.independent_phones
+        is_noise = topology.is_filler[phones] & (phones != topology.silence)
+        noise = np.array(sorted(set(alone[is_noise].tolist())), np.int32)
+        _fillers[topology] = alone[phones == topology.silence], noise
+    return _fillers[topology]
 
 
 @kernel

@@ -50,7 +50,7 @@ def nbest(path: BestPath, lattice: Fst, language: Language, count: int) -> list[
     hypotheses: dict[tuple[str, ...], Hypothesis] = {}
     is_chain = lattice.num_arcs == len(path.words)
     sentences = [] if is_chain else best_sentences(lattice, max(count, WEIGHED))
-    for labels, cost in [(path.words, 0.0), *sentences]:
+    for labels, cost in [(path.words, 0.0), *(s for s in sentences if s.words != path.words)]:
         words = [word for word in language.spell(labels) if word not in OPEN_SPEECH]
         if tuple(words) not in hypotheses:
             weight = exp(-cost / _TEMPERATURE)
@@ -88,14 +88,15 @@ def doubts(hypotheses: list[Hypothesis]) -> Floats:
     """
     best, *others = hypotheses[:WEIGHED]
     found = np.zeros((len(best.words), 2), np.float32)
+    total = sum(each.weight for each in hypotheses[:WEIGHED])
     for other in others:
-        weights = other.weight, other.weight * (not best.means(other))
+        weights = other.weight / total, other.weight / total * (not best.means(other))
         disputed: set[int] = set()
         for change, first, end, _, _ in _align(best.words, other.words).get_opcodes():
             if change != "equal":
                 disputed.update(range(first, end) or (max(first - 1, 0), first))
         found[sorted(disputed - {len(found)})] += weights
-    return found / np.float32(sum(each.weight for each in hypotheses[:WEIGHED]))
+    return found
 
 
 def shared_words(words: list[str], others: list[str]) -> list[int]:

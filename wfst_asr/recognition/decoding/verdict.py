@@ -48,11 +48,8 @@ def judge(
     if not (found and (hearing := hear(decoded, model, language))):
         return Result("no_speech" if only_noise else "incomplete", start=start, end=end)
 
-    path, best, listed = (
-        found.path,
-        hearing.hypotheses[0],
-        found.hypotheses[: settings.alternatives],
-    )
+    path, listed = found.path, found.hypotheses[: settings.alternatives]
+    best = listed[0]
     chances = _chances(hearing, path, audio, model, language)
     overall, slots = _confidences(chances, hearing.hypotheses, listed)
     is_meaningless = isinstance(best.error, NoMeaningError)
@@ -147,11 +144,10 @@ def _confidences(
 ) -> tuple[float, dict[str, float]]:
     """Of the best meaning and of each of its slots: at most its share among the alternatives."""
     best, (parts, tokens, _) = hypotheses[0], chances
+    lengths = {min(len(hypotheses), WEIGHED), len(listed)} - {1}
 
     def confidence(parts: Iterable[float], agrees: Callable[[Hypothesis], bool]) -> float:
-        return min(
-            prod(parts, start=1.0), share(hypotheses[:WEIGHED], agrees), share(listed, agrees)
-        )
+        return min([prod(parts, start=1.0), *(share(hypotheses[:n], agrees) for n in lengths)])
 
     def of_slot(name: str, value: Any) -> float:
         own = [tokens[i] for i in best.match.spans.get(name, ()) if i < len(tokens)]
