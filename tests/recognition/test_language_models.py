@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from wfst_asr import Grammar, LanguageModel, Recognizer
+from wfst_asr.frontend import read_audio
 from wfst_asr.recognition import compiling, graph_cache
+from wfst_asr.recognition.decoding.offline import OfflineDecoder
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +41,21 @@ def test_both_compositions_find_the_same_words_and_times(bigram, dynamic, short)
         assert [(w.word, w.start) for w in a.words] == [(w.word, w.start) for w in b.words]
         heard.append(a.text)
     assert jiwer.wer([said for _, said in short], heard) < 0.15
+
+
+def test_an_online_dictation_is_searched_once_and_ends_like_a_file(dynamic, short, monkeypatch):
+    online = dynamic.online()
+    expected = [dynamic.recognize(samples, 16000) for samples, _ in short]
+    monkeypatch.delattr(OfflineDecoder, "search")
+    for (samples, _), whole in zip(short, expected, strict=True):
+        online.reset()
+        for piece in np.array_split(read_audio(samples, 16000).samples, 30):
+            online.accept(piece)
+        result = online.result()
+        assert [each.text for each in result.alternatives[:2]] == [
+            each.text for each in whole.alternatives[:2]
+        ]
+        assert result.words[-1].end == pytest.approx(whole.words[-1].end, abs=0.07)
 
 
 def test_streams_alternatives_and_saving_work_as_for_grammars(dynamic, short, tmp_path):

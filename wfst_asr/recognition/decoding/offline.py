@@ -80,6 +80,13 @@ class OfflineDecoder:
         )
         return Decoded(audio, free, found, backwards)
 
+    def after(self, decoder: Decoder, audio: ScoredAudio) -> Decoded:
+        """The same for a dictation whose every frame this decoder has searched already."""
+        if not (audio.num_frames and (path := decoder.best_path())):
+            return self(audio)
+        free = self._model.phone_loop.search(audio, self.phone_decoder)
+        return Decoded(audio, free, self._found(decoder, path, audio.scores))
+
     def _attempts(self, scores: Scores, lattice_beam: float) -> list[Pruning]:
         beam, max_active = self._pruning.beam * scores.beam_scale, self._pruning.max_active
         return [Pruning(n * beam, n * max_active, lattice_beam) for n in (1, _RETRY_FACTOR)]
@@ -94,10 +101,13 @@ class OfflineDecoder:
             loop.reset()
         # In step with the first attempt, the loop of words needs mostly the same states.
         path = next(widening_search(self._decoder, scorer, attempts, beside=self._loops), None)
-        if not (path and (lattice := self._decoder.lattice())):
+        return self._found(self._decoder, path, scores) if path else None
+
+    def _found(self, decoder: Decoder, path: BestPath, scores: Scores) -> Found | None:
+        if not (lattice := decoder.lattice()):
             return None
         if self._rescoring:
-            path, lattice = self._rescoring(lattice, scorer) or (path, lattice)
+            path, lattice = self._rescoring(lattice, scores.scorer) or (path, lattice)
         hypotheses = nbest(path, lattice, self._language, self._alternatives)
         return Found(path, lattice, hypotheses, self._loops[0].best_path() if self._loops else None)
 

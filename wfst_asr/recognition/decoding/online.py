@@ -39,6 +39,10 @@ class OnlineDecoder:
         self._starts_word = states["mark"] == Mark.WORD
         self._decoder = Decoder(language.searchable, Pruning(settings.beam, settings.max_active))
         self.reset()
+        # A grammar's costs change with the loudest speech. Others stand, and are searched once.
+        self._searches_once = not (self.grammar or self.provisional)
+        if self._searches_once:
+            self._decoder.reset(settings.pruning)
         # Without a matrix to show speech, only silence is a pause.
         is_silence = states["phone"] == topology.silence
         self._is_spoken = ~(is_silence if self.provisional else topology.is_filler[states["phone"]])
@@ -123,10 +127,16 @@ class OnlineDecoder:
             audio = Audio(samples, acoustic.sample_rate)
             scored = ScoredAudio.of(acoustic, audio, language.task, self._start)
         else:
-            costs = np.concatenate([*self._costs, checked(self._scores.finish(), acoustic)])
+            self._costs.append(checked(self._scores.finish(), acoustic))
+            costs = np.concatenate(self._costs)
             scored = ScoredAudio(acoustic, samples, costs, self._start)
         # Kept for the next utterance, its memory would lie idle in each of many streams.
-        decoded = OfflineDecoder(model, language, settings)(scored)
+        offline = OfflineDecoder(model, language, settings)
+        if self._searches_once:
+            self._decoder.advance(as_scorer(costs[self._decoder.num_frames :]))
+            decoded = offline.after(self._decoder, scored)
+        else:
+            decoded = offline(scored)
         return conclude(decoded, model, language, settings)
 
     def forget(self) -> None:
