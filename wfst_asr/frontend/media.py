@@ -201,7 +201,7 @@ def _is_cut_frame(data: bytes) -> bool:
 def _not_audio() -> AudioError:
     return AudioError(
         "this is truncated, damaged or not audio; convert it to WAV or FLAC, or for samples "
-        "without a header give --rate"
+        "without a header give the sample rate"
     )
 
 
