@@ -25,6 +25,7 @@ import soundfile
 import soxr
 import uvloop
 from websockets.asyncio.client import connect
+from websockets.exceptions import InvalidStatus
 from wyoming.audio import AudioChunk, AudioStop
 from wyoming.client import AsyncTcpClient
 
@@ -71,7 +72,7 @@ def pcm(clip, rate):
 async def load(server, streams, seconds, chunk_ms, rate):
     orders = [(pcm(clip, rate), clip.slots) for clip in corpora.coffee()]
     size, step, random = rate * chunk_ms // 500, chunk_ms / 1000, np.random.default_rng(0)
-    delays, since_speech, right, sent = [], [], [], []
+    delays, since_speech, right, sent, refused = [], [], [], [], []
 
     async def call(audio, slots):
         chunks = [audio[at : at + size] for at in range(0, len(audio), size)]
@@ -99,7 +100,10 @@ async def load(server, streams, seconds, chunk_ms, rate):
     async def line(delay):
         await asyncio.sleep(delay)
         while time.monotonic() < end:
-            await call(*orders[random.integers(len(orders))])
+            try:
+                await call(*orders[random.integers(len(orders))])
+            except InvalidStatus:
+                refused.append(await asyncio.sleep(1))
 
     before, own = server.metric("process_cpu_seconds_total"), time.process_time()
     end = time.monotonic() + seconds
@@ -112,7 +116,7 @@ async def load(server, streams, seconds, chunk_ms, rate):
         return f"median {middle:.0f} ms, 99% {most:.0f} ms, worst {worst:.0f} ms"
 
     print(f"{streams} streams of {rate} Hz in {chunk_ms} ms chunks; {len(right)} calls")
-    print(f"orders right: {np.mean(right):.1%}")
+    print(f"orders right: {np.mean(right):.1%}; calls refused for a backlog: {len(refused)}")
     print(f"from the chunk with the endpoint to the result: {spread(delays)}")
     print(f"from the last word to the result, with the pause: {spread(since_speech)}")
     print(f"CPU for a second of audio: server {1000 * spent:.2f} ms, client {1000 * own:.2f} ms")

@@ -324,7 +324,7 @@ class TestGuardedServer:
         assert guarded.request("/health")[0] == guarded.request("/")[0] == 200
 
     def test_sizes_are_limited(self, guarded):
-        status, reply = guarded.request(f"/recognize{self.TOKEN}", bytes(20_000))
+        status, reply = guarded.request(f"/recognize{self.TOKEN}", bytes(20_000_000))
         assert status == 413 and "--max-upload" in reply["error"]
         assert guarded.request(f"/recognize{self.TOKEN}", iter([bytes(20_000)]))[0] == 413
         with guarded.connect(self.TOKEN) as socket, pytest.raises(ConnectionClosed, match="1009"):

@@ -51,7 +51,7 @@ def browser(downloads, tmp_path_factory):
         "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         "use-fake-ui-for-media-stream",
         "use-fake-device-for-media-stream",
-        f"use-file-for-fake-audio-capture={microphone}",
+        f"use-file-for-fake-audio-capture={microphone}%noloop",
     ):
         options.add_argument(f"--{flag}")
     options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})

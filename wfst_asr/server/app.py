@@ -1,5 +1,6 @@
 """The ASGI application: its routes, and the checks in front of them."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -11,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocket
 
 from wfst_asr.errors import Error
@@ -34,7 +35,30 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_DISCARDING_SECONDS = 5
 _ON_REFUSAL = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+
+class _Body:
+    """Most clients read no refusal until they have sent everything, so the rest is thrown away."""
+
+    def __init__(self, scope: Scope, receive: Receive) -> None:
+        self._receive, self._has_more = receive, scope.get("method") == "POST"
+
+    async def receive(self) -> Message:
+        message = await self._receive()
+        self._has_more = message.get("more_body", False)
+        return message
+
+    async def send(self, send: Send, message: Message) -> None:
+        if message["type"] == "http.response.body" and self._has_more:
+            await send({**message, "more_body": True})
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_DISCARDING_SECONDS):
+                    while self._has_more:
+                        await self.receive()
+            message = {"type": "http.response.body"}
+        await send(message)
 
 
 class App:
@@ -62,6 +86,7 @@ class App:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         client, is_socket = HTTPConnection(scope), scope["type"] == "websocket"
+        body = _Body(scope, receive)
         try:
             self._access.check_sender(client)
             if is_socket or scope["path"] not in self._public:
@@ -69,7 +94,7 @@ class App:
             if is_socket:  # At any path, as in Vosk.
                 await vosk.handle(self._service, WebSocket(scope, receive, send))
                 return
-            response = await self._respond(Request(scope, receive))
+            response = await self._respond(Request(scope, body.receive))
         except ClientDisconnect:
             return
         except Error as error:
@@ -78,7 +103,7 @@ class App:
             response.headers.update(_ON_REFUSAL.get(status, {}))
         response.headers.update(_HEADERS)
         with suppress(OSError):
-            await response(scope, receive, send)
+            await response(scope, receive, partial(body.send, send))
 
     async def _respond(self, request: Request) -> Response:
         path = request.scope["path"]
