@@ -8,6 +8,7 @@ import sys
 import jiwer
 import numpy as np
 import pytest
+import soxr
 
 from tests.ctc.made_up import LETTERS, PIECES, collapsed
 from wfst_asr import Error, LanguageModel, Model, Recognizer, Spotter
@@ -104,6 +105,20 @@ def test_streams_long_audio_and_alignment(tones):
     assert long.words[-9].start == pytest.approx(11 * len(audio) / 16000 + 0.4)
     aligned = Aligner(tones).align(said("see twenty one"), "See 21!", 16000)
     assert [(word.word, word.start) for word in aligned.words] == [("see", 0.4), ("21", 0.72)]
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_a_long_recording_is_divided_at_blanks_and_loses_no_word(tones, rate):
+    random, words = np.random.default_rng(0), ["seven", "three", "a", "hello", "banana"]
+    texts = [" ".join(random.choice(words, count)) for count in (3, 20, 1, 150, 9, 30, 2)]
+    parts = [part for text in texts for part in (said(text), np.zeros(HOP * random.integers(1700)))]
+    audio = soxr.resample(np.concatenate(parts), 16000, rate)
+    results = list(Recognizer(None, model=tones).utterances(audio, rate))
+    assert " ".join(result.text for result in results) == " ".join(texts)
+    starts = np.cumsum([0, *map(len, parts)])[:-1:2] / 16000 + 0.4
+    found = np.array([result.words[0].start for result in results])
+    assert abs(found[:, None] - starts).min(axis=0).max() < 0.03
+    assert len(results) <= len(texts) + 6
 
 
 SMALL = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}

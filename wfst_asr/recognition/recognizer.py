@@ -19,7 +19,7 @@ from wfst_asr.acoustic import AcousticModel
 from wfst_asr.acoustic.protocol import Adaptable, Floats, States
 from wfst_asr.errors import Error, TooLongError, UsageError
 from wfst_asr.frontend import Audio, AudioSource, open_audio, read_audio
-from wfst_asr.frontend.audio import FULL_SCALE, checked_rate, joined
+from wfst_asr.frontend.audio import FULL_SCALE, Samples, checked_rate, joined
 from wfst_asr.frontend.conditioning import condition
 from wfst_asr.frontend.layout import PLAIN, Encoding, Layout
 from wfst_asr.frontend.live import Blocks
@@ -27,11 +27,12 @@ from wfst_asr.grammar import Grammar
 from wfst_asr.graph import GraphCosts, Stage
 from wfst_asr.lexicon import Lexicon
 from wfst_asr.recognition import long_audio
+from wfst_asr.recognition.blank_pauses import scored_parts
 from wfst_asr.recognition.compiling import (
     compile_grammar,
     compile_language_model,
 )
-from wfst_asr.recognition.decoding.endpoint import MAX_UTTERANCE
+from wfst_asr.recognition.decoding.endpoint import MAX_UTTERANCE, Endpointer
 from wfst_asr.recognition.decoding.free_words import conclude
 from wfst_asr.recognition.decoding.offline import Decoded, OfflineDecoder, spoken_states
 from wfst_asr.recognition.decoding.online import OnlineDecoder
@@ -235,7 +236,7 @@ class Recognizer:
             with open_audio(*_unpacked(audio, sample_rate), **asdict(layout)) as (blocks, rate):
                 first, is_long = long_audio.read_ahead(blocks, long_audio.LONGEST_UNDIVIDED * rate)
                 if is_long:
-                    yield from long_audio.divided(self.stream(rate), chain(first, blocks), rate)
+                    yield from self._divided(chain(first, blocks), rate, None)
                     return
                 whole = Audio(joined(first), rate)
         yield conclude(self._decode(whole), self.model, self._language, self.settings, phones)
@@ -277,8 +278,19 @@ class Recognizer:
             yield from self._whole_or_divided(audio, sample_rate, layout, phones=False)
         else:
             with open_audio(audio, sample_rate, **asdict(layout)) as (blocks, rate):
-                stream = self.stream(rate, end_silence=end_silence)
-                yield from long_audio.divided(stream, blocks, rate)
+                yield from self._divided(blocks, rate, end_silence)
+
+    def _divided(
+        self, blocks: Iterable[Samples], rate: float, end_silence: float | None
+    ) -> Iterator[Result]:
+        model, language, settings = self.model, self._language, self.settings
+        if language.task == "grammar" or not model.topology.blanks:
+            return long_audio.divided(self.stream(rate, end_silence=end_silence), blocks, rate)
+        (limits := Endpointer()).limit(end_silence, MAX_UTTERANCE)
+        parts = scored_parts(model.acoustic, blocks, rate, limits.end_silence)
+        decoded = map(OfflineDecoder(model, language, settings), parts)
+        results = (conclude(each, model, language, settings, False) for each in decoded)
+        return (result for result in results if result.status != "no_speech")
 
     def stream(
         self,

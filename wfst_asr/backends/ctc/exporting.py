@@ -29,8 +29,8 @@ def export(folder: Path) -> tuple[Network, Tokens]:
     """Only safetensors are read, and no code of the folder's is run."""
     with _quiet():
         model, front_end, tokens = _read(folder)
-        noise = np.random.default_rng(0).normal(0, 1000, _TRACED_SECONDS * front_end.sample_rate)
-        noise = noise.astype(np.float32)
+        size = _TRACED_SECONDS * front_end.sample_rate
+        noise = np.random.default_rng(0).normal(0, 1000, size).astype(np.float32)
         checked = noise[: round(_CHECKED_SECONDS * front_end.sample_rate)]
         long, short = (tuple(map(torch.from_numpy, front_end(each))) for each in (noise, checked))
         module, name = _Logits(model).eval(), model.config.model_type
