@@ -30,7 +30,7 @@ SAID = {
 }
 # These need a microphone, a cluster, Kaldi or many seconds, so only their arguments are checked.
 ONLY_PARSED = re.compile(
-    r"\| wfst-asr| listen | serve |--scheduler|en-us|--network|my-model|--lm .*an4| es/"
+    r"\| wfst-asr| listen | serve |--scheduler|facebook/|en-us|--network|my-model|--lm .*an4| es/"
 )
 
 

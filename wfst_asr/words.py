@@ -77,7 +77,7 @@ def spelled_out(symbols: Iterable[str]) -> list[str]:
     """The words of a path's symbols, in which each `<unk>` gives way to the tokens after it."""
     words: list[str] = []
     for symbol in symbols:
-        if words and symbol.startswith(UNKNOWN) and symbol != UNKNOWN:
+        if UNKNOWN in symbol and symbol != UNKNOWN and words:
             token = symbol.removeprefix(UNKNOWN).removeprefix(WORD_START)
             words[-1] = unicodedata.normalize("NFC", words[-1].removeprefix(UNKNOWN) + token)
         else:

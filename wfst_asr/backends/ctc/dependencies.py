@@ -13,5 +13,5 @@ def extra(purpose: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise MissingDependencyError(
-            f"{purpose} needs the extra ctc: pip install '.[ctc]' ({str(error).strip()})"
+            f"{purpose} needs the extra ctc: pip install 'wfst-asr[ctc]' ({str(error).strip()})"
         ) from error
