@@ -29,8 +29,11 @@ class _Chains(NamedTuple):
     best_before: Indices  # A Fenwick tree of seeds, by place in the text.
 
 
-def find_anchors(written: Indices, heard: Indices) -> tuple[Indices, Indices]:
-    """Places in the two strings of phones, ascending. Unrelated strings have none."""
+def find_anchors(written: Indices, heard: Indices, margin: float = 1.3) -> tuple[Indices, Indices]:
+    """Places in the two strings of phones, ascending. Unrelated strings have none.
+
+    The chain must score `margin` times what chance would.
+    """
     none = np.empty(0, np.int64)
     if not len(written) or not len(heard):
         return none, none
@@ -55,7 +58,7 @@ def find_anchors(written: Indices, heard: Indices) -> tuple[Indices, Indices]:
     _chain(places, times, length, 4.0 / length, chains)
     chain, previous = [int(chains.scores.argmax())], chains.previous.tolist()
     # The longer both are, the better the best chain that chance makes.
-    if chains.scores[chain[0]] < 1.3 * np.log(len(written) * len(heard)):
+    if chains.scores[chain[0]] < margin * np.log(len(written) * len(heard)):
         return none, none
     while previous[chain[-1]] >= 0:
         chain.append(previous[chain[-1]])

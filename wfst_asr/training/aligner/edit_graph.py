@@ -54,7 +54,7 @@ class Passages(NamedTuple):
 
 
 def edit_graph(
-    network: PhoneNetwork, model: HmmTopology, costs: EditCosts, passages: Passages
+    network: PhoneNetwork, model: HmmTopology, costs: EditCosts, passages: Passages, scale: float
 ) -> TextGraph:
     network, before, words = _with_open_ends(network, model)
     graph, states, rows = network.searchable(model)
@@ -72,9 +72,11 @@ def edit_graph(
     sources, index = ragged_indices(bounds, 2 * np.arange(graph.num_nodes))
     arcs, ends = graph.arcs[index], np.flatnonzero(graph.finals < np.inf)
     sources = np.where(sources == graph.start, entered[before[arcs["target"]]], sources)
-    ways: list[tuple[Any, Any, Any]] = [
+    kept = [
         (sources, arcs["target"], arcs["cost"]),
         (ends, left[before[ends] + (words[ends] >= 0)], graph.finals[ends]),
+    ]
+    edits: list[tuple[Any, Any, Any]] = [
         (graph.start, [entered[0], left[0]], 0),
         (left, opening, costs.short.begin),
         (opening, short, 0),
@@ -87,6 +89,7 @@ def edit_graph(
         (through[:-1], through[1:], passages.costs),
         (through, entered, 0),
     ]
+    ways = [*kept, *((source, target, scale * cost) for source, target, cost in edits)]
     parts = zip(*(np.broadcast_arrays(*way) for way in ways), strict=True)
     sources, targets, tolls = (np.concatenate([a.ravel() for a in part]) for part in parts)
     keys = 2 * sources + (nodes["state"][targets] < 0)
@@ -150,8 +153,9 @@ class GapScorer:
         self.num_frames, self.num_states = len(free.costs), states + 3
         self._gaps = np.zeros((3, self.num_frames + WIDTH), np.float32)
         for row, gap in zip(self._gaps, (costs.short, costs.short, costs.long), strict=True):
-            row[:-WIDTH] = free.costs + gap.phone * free.begins + gap.frame * step * free.is_speech
+            row[:-WIDTH] = gap.phone * free.begins + gap.frame * step * free.is_speech
         self._gaps[0, :-WIDTH] += costs.inside * (free.is_speech & ~free.begins)
+        self._gaps[:, :-WIDTH] = free.costs + free.scale * self._gaps[:, :-WIDTH]
 
     def bind(self, table: Packed[ScoreTable]) -> Closure:
         inner = self._scorer.bind(table)

@@ -24,16 +24,20 @@ from wfst_asr.training.transcript_graph import PhoneNetwork, Pronunciations
 _CAREFUL = EditCosts(55.0, 100.0, 40.0, GapCosts(65.0, 11.5, 3.0), GapCosts(120.0, 6.0, 2.0))
 _READY = _CAREFUL._replace(skip=35.0, short=GapCosts(36.0, 11.5, 3.0))
 _MANY_FAULTS, _LEAST_FAULTS = 0.03, 3  # For each word, and in all.
-_PRUNING = Pruning(250.0, 3000)
+_BEAM, _MAX_ACTIVE = 450.0, 3000  # Wide, since words that match by chance can lead for seconds.
 
 _DOUBT, _DOUBT_DRIFT = 55.0, 3.0  # The excess that casts doubt, beyond so much a step.
 _TRUST, _TRUST_DRIFT = 100.0, 1.0  # How far a run of words must stay below so much a step.
+_GOOD_WORDS, _MOST_ALLOWED = 0.4, 2.0  # A quantile, and the most that it counts for a step.
 _MARGIN = 2  # Words beside a doubt that are searched again with it.
 
 # So many words may be spoken and yet have no anchor: more, if some give a hint of support.
-_FEW_WORDS, _SENTENCE_WORDS, _HINT = 8, 60, 100.0
-# How far the spoken words must stay below so much a step: for most of text or speech, and for less.
-_EVIDENCE_DRIFT, _EVIDENCE, _EVIDENCE_FOR_A_PART, _EVIDENCE_A_FAULT = 3.0, 60.0, 350.0, 25.0
+_FEW_WORDS, _SENTENCE_WORDS, _HINT, _WEAK_ANCHORS = 8, 60, 100.0, 0.65
+# How far the spoken words must stay below so much a step: if they are most of the text, if they are
+# most of the speech, and if they are neither.
+_EVIDENCE_DRIFT, _EVIDENCE, _EVIDENCE_A_FAULT = 2.2, (40.0, 90.0, 250.0), 35.0
+_WORDS_A_FAULT = 3.5
+_SHORTEST_GAP = {_CAREFUL: 0.15, _READY: 0.05}  # Seconds.
 
 _PASSING_WORD, _PASSING_STRETCH = 12.0, 40.0  # The most that the words between two anchors cost.
 # Words that are further than this from any anchor are leapt over, so that few are searched at once.
@@ -46,7 +50,7 @@ class Window(NamedTuple):
 
 
 class Repair:
-    """`step` is a frame's share of the time that a mismatch is counted in."""
+    """Thresholds that are for a step count in the `unit` of time that a mismatch does."""
 
     def __init__(
         self,
@@ -55,18 +59,32 @@ class Repair:
         pronunciations: Pronunciations,
         scorer: Scorer,
         free: FreePath,
-        step: float,
+        frame_shift: float,
+        unit: float,
     ) -> None:
         self._model, self._words, self._pronunciations = model, words, pronunciations
-        self._scorer, self._free, self._step = scorer, free, step
+        self._scorer, self._free, self._step = scorer, free, frame_shift / unit
+        self._frame_shift = frame_shift
 
-    def __call__(self, forced: Timeline, is_complete: bool) -> Timeline:
-        timeline, count = forced.copy(), len(self._words)
-        for window in self._doubtful(forced, is_complete):
-            timeline[window.frames] = self._search(window, _CAREFUL)
-        faults = _faults(timeline, count)
-        if faults >= max(_MANY_FAULTS * _spoken(timeline), _LEAST_FAULTS):
-            return self._search(Window(range(count), slice(0, len(forced))), _READY)
+    def __call__(self, forced: Timeline, is_complete: bool, fits: bool) -> Timeline:
+        """If the forced alignment `fits`, what its good words usually cost casts no doubt."""
+        usual, free = 0.0, self._free
+        if fits and is_complete:
+            starts, ends = runs(forced["word"])
+            means = np.add.reduceat(forced["excess"], starts) / (ends - starts)
+            usual = np.quantile(means[forced["word"][starts] >= 0], _GOOD_WORDS)
+        allowance = np.float32(np.clip(usual, 0, _MOST_ALLOWED * self._step)) * free.is_speech
+        free, timeline = free._replace(costs=free.costs + free.scale * allowance), forced.copy()
+        timeline["excess"] -= allowance
+        for window in list(self._doubtful(timeline, is_complete)):
+            timeline[window.frames] = self._search(window, _CAREFUL, free)
+        words = range(len(self._words))
+        spoken, faults = _spoken(timeline), _faults(timeline, len(words))
+        in_gaps, in_words = (timeline["word"] == GAP).sum(), (timeline["word"] >= 0).sum()
+        is_scraps = 4 * spoken < len(words) and in_gaps > 3 * in_words
+        if faults >= max(_MANY_FAULTS * spoken, _LEAST_FAULTS) and not is_scraps:
+            timeline = self._search(Window(words, slice(0, len(forced))), _READY, free)
+        timeline["excess"] += allowance * (timeline["word"] != GAP)
         return timeline
 
     def is_promising(self, forced: Timeline) -> bool:
@@ -74,18 +92,23 @@ class Repair:
         words = range(len(self._words))
         support = np.cumsum(self._support(forced))
         fits_in_part = (support - np.minimum.accumulate(support)).max() >= _HINT
-        if len(words) <= (_SENTENCE_WORDS if fits_in_part else _FEW_WORDS):
+        if len(words) > _SENTENCE_WORDS:
+            return len(self._anchored(words, self._free)) > 0
+        if fits_in_part or len(words) <= _FEW_WORDS:
             return True
-        return len(self._anchored(words, self._free)) > 0
+        return len(self._anchored(words, self._free, margin=_WEAK_ANCHORS)) > 0
 
-    def is_convincing(self, timeline: Timeline) -> bool:
-        """Whether the words that were found fit better than chance would have it."""
+    def is_convincing(self, timeline: Timeline, fits: bool) -> bool:
+        """Whether the words fit better than by chance. That needs no proof if the whole `fits`."""
         count, is_word = len(self._words), timeline["word"] >= 0
         spoken, faults = _spoken(timeline), _faults(timeline, count)
+        if not faults or (fits and 2 * spoken >= count):
+            return True
         evidence = (_EVIDENCE_DRIFT * self._step - timeline["excess"][is_word]).sum()
-        is_most = 3 * spoken >= 2 * count or 8 * (timeline["word"] == GAP).sum() <= is_word.sum()
-        needed = _EVIDENCE if is_most else _EVIDENCE_FOR_A_PART
-        return not faults or evidence >= needed + _EVIDENCE_A_FAULT * faults
+        covers = 3 * spoken >= 2 * count, 8 * (timeline["word"] == GAP).sum() <= is_word.sum(), True
+        if not any(covers[:2]) and spoken < _WORDS_A_FAULT * faults:
+            return False  # Any text of a small vocabulary has scraps that match.
+        return bool(evidence >= _EVIDENCE[covers.index(True)] + _EVIDENCE_A_FAULT * faults)
 
     def _support(self, timeline: Timeline) -> NDArray[np.float64]:
         """What each frame says for its word."""
@@ -121,22 +144,23 @@ class Repair:
                 word, frame = int(high), int(ends[high - 1])
         yield Window(range(word, len(self._words)), slice(frame, len(forced)))
 
-    def _search(self, window: Window, costs: EditCosts) -> Timeline:
-        model, free = self._model, self._free.part(window.frames)
+    def _search(self, window: Window, costs: EditCosts, free: FreePath) -> Timeline:
+        model, free = self._model, free.part(window.frames)
         words = self._words[window.words.start : window.words.stop]
         passages = _passages(self._anchored(window.words, free), len(words))
         network = PhoneNetwork.build([words], self._pronunciations, model.phones, model.fillers)
-        graph = edit_graph(network, model, costs, passages)
-        first, decoder = window.frames.start, Decoder(Searchable(graph.nodes), _PRUNING)
+        graph = edit_graph(network, model, costs, passages, free.scale)
+        first, pruning = window.frames.start, Pruning(_BEAM * free.scale, _MAX_ACTIVE)
+        decoder = Decoder(Searchable(graph.nodes), pruning)
         decoder.advance(GapScorer(self._scorer, model.num_states, first, free, costs, self._step))
         path = decoder.best_path() or decoder.best_path(complete=False)
         assert path, "a gap fits any frame"
         timeline = graph.timeline(path, free)
         timeline["word"][timeline["word"] >= 0] += window.words.start
-        _trim_gaps(timeline, free)
+        _trim_gaps(timeline, free, _SHORTEST_GAP[costs] / self._frame_shift)
         return timeline
 
-    def _anchored(self, words: range, free: FreePath) -> Indices:
+    def _anchored(self, words: range, free: FreePath, **options: float) -> Indices:
         """The word of each anchor, counting from the first of these."""
         numbers = {phone: number for number, phone in enumerate(self._model.phones)}
         usual = {
@@ -146,7 +170,9 @@ class Repair:
         said = [usual[self._words[place]] for place in words]
         owners = np.arange(len(said)).repeat([len(phones) for phones in said])
         written = np.array([phone for phones in said for phone in phones], np.int64)
-        return owners[find_anchors(written, free.phones[free.begins].astype(np.int64))[0]]
+        return owners[
+            find_anchors(written, free.phones[free.begins].astype(np.int64), **options)[0]
+        ]
 
 
 def _passages(anchored: Indices, count: int) -> Passages:
@@ -165,14 +191,14 @@ def _spoken(timeline: Timeline) -> int:
     return int((timeline["word"][runs(timeline["word"])[0]] >= 0).sum())
 
 
-def _trim_gaps(timeline: Timeline, free: FreePath) -> None:
+def _trim_gaps(timeline: Timeline, free: FreePath, shortest: float) -> None:
     """Between two words there is at most one gap, from its first speech to its last."""
     words = timeline["word"]
     is_unknown = (words == GAP) & free.is_speech
     words[words == GAP] = PAUSE
     frames = np.flatnonzero(is_unknown)
     for first, end in zip(*runs(np.cumsum(words >= 0)[frames]), strict=True):
-        if frames[end - 1] > frames[first]:
+        if frames[end - 1] + 1 - frames[first] >= shortest:
             words[frames[first] : frames[end - 1] + 1] = GAP
 
 

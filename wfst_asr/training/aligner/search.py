@@ -15,7 +15,7 @@ from wfst_asr.frontend.loudness import FRAME_SECONDS, decibels
 from wfst_asr.frontend.vad import find_speech
 from wfst_asr.lexicon import Vocabulary
 from wfst_asr.recognition import Model
-from wfst_asr.recognition.scores import MatrixScores, ScoredAudio
+from wfst_asr.recognition.scores import ScoredAudio
 from wfst_asr.search import BestPath, Decoder, Pruning, Searchable
 from wfst_asr.training.aligner.alignment import Alignment
 from wfst_asr.training.aligner.repair import Repair
@@ -24,11 +24,11 @@ from wfst_asr.training.aligner.timeline import GAP, FreePath, TextGraph, Timelin
 from wfst_asr.training.aligner.timing import words_and_gaps
 from wfst_asr.training.transcript_graph import PhoneNetwork
 
-_PRUNING = Pruning(200, 2000)
+_BEAM, _MAX_ACTIVE = 200.0, 2000
 _MISMATCH_SECONDS = 0.01  # A mismatch is a cost in so much time.
 # Against a phone trigram, mismatches of right and of wrong transcripts are about half as large.
 _TRIGRAM_MISMATCH_SECONDS = 0.02
-_CTC_SPREAD = 2.2  # CTC is so much surer of itself than an HMM, also where it is wrong.
+_CTC_SCALE = 2.2  # CTC is so much surer of itself than an HMM, also where it is wrong.
 _SLACK_SECONDS = 0.5  # A word or two is little evidence against a transcript.
 
 
@@ -40,6 +40,8 @@ class AlignmentSearch:
     def __init__(self, model: Model, max_mismatch: float) -> None:
         self._model, self._max_mismatch = model.acoustic, max_mismatch
         self._phone_loop = model.phone_loop
+        self._own_scale = model.calibration.scale  # That of the mismatches that users see.
+        self._scale = self._own_scale * (_CTC_SCALE if model.topology.blanks else 1)
         has_trigram = isinstance(model.acoustic, WithPhoneTrigram)
         self._unit = _TRIGRAM_MISMATCH_SECONDS if has_trigram else _MISMATCH_SECONDS
 
@@ -54,8 +56,6 @@ class AlignmentSearch:
         scored = ScoredAudio.of(model, audio, "alignment")
         if not scored.num_frames:
             raise AlignmentError("there is no speech in the audio")
-        if model.topology.blanks and isinstance(scored.scores, MatrixScores):
-            scored.scores = MatrixScores(scored.scores.costs / np.float32(_CTC_SPREAD), model)
         timeline, mismatch = self._best(words, vocabulary, scored)
         if mismatch > self._max_mismatch:
             raise AlignmentError(
@@ -63,7 +63,7 @@ class AlignmentSearch:
                 f"where {self._max_mismatch:g} is allowed)"
             )
         found = words_and_gaps(
-            timeline, text, vocabulary, model.topology.phones, scored, self._unit
+            timeline, text, vocabulary, model.topology.phones, scored, self._unit * self._own_scale
         )
         return Alignment("", None, 0.0, duration, round(mismatch, 2), *found, text.written)
 
@@ -75,23 +75,32 @@ class AlignmentSearch:
         phones = self._phone_loop.search(scored, self._phone_loop.decoder())
         if path is None or phones is None:
             raise AlignmentError("the model finds no sequence of its phones in the audio")
-        free = FreePath.of(self._phone_loop, phones)
+        free = FreePath.of(self._phone_loop, phones, self._scale)
         loud = find_speech(decibels(scored.samples, scored.sample_rate)).speech.sum()
 
         def mismatch(timeline: Timeline) -> float:
             in_gaps = (free.is_speech & (timeline["word"] == GAP)).sum()
             seconds = loud * FRAME_SECONDS * (1 - in_gaps / max(free.is_speech.sum(), 1))
-            return float(timeline["excess"].sum() * self._unit / (seconds + _SLACK_SECONDS))
+            excess = float(timeline["excess"].sum()) * self._own_scale
+            return excess * self._unit / (seconds + _SLACK_SECONDS)
 
-        forced, step = graph.timeline(path, free), scored.frame_shift / self._unit
+        forced = graph.timeline(path, free)
         del graph
         fits, topology = mismatch(forced) <= self._max_mismatch, self._model.topology
         repair = Repair(
-            topology, words, vocabulary.pronunciations, scored.scores.scorer, free, step
+            topology,
+            words,
+            vocabulary.pronunciations,
+            scored.scores.scorer,
+            free,
+            scored.frame_shift,
+            self._unit,
         )
         if fits or repair.is_promising(forced):
-            repaired = repair(forced, is_complete)
-            if repair.is_convincing(repaired) or (self._max_mismatch == np.inf and not is_complete):
+            repaired = repair(forced, is_complete, fits)
+            if repair.is_convincing(repaired, fits and is_complete) or (
+                self._max_mismatch == np.inf and not is_complete
+            ):
                 return repaired, mismatch(repaired)
         if fits and not is_complete:
             raise AlignmentError(
@@ -108,7 +117,7 @@ class AlignmentSearch:
             [words], vocabulary.pronunciations, model.phones, model.fillers
         )
         nodes, states, rows = network.searchable(model)
-        decoder = Decoder(Searchable(nodes), _PRUNING)
+        decoder = Decoder(Searchable(nodes), Pruning(_BEAM * self._scale, _MAX_ACTIVE))
         decoder.advance(scored.scores.scorer)
         graph, path = TextGraph(nodes, states, junctions(network)[1][rows]), decoder.best_path()
         return graph, path or decoder.best_path(complete=False), path is not None

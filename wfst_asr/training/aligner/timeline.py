@@ -21,7 +21,7 @@ FRAME = np.dtype(
         ("word", "<i4"),  # Its place in the transcript.
         ("phone", "<i4"),
         ("begins", "?"),  # Whether a phone does.
-        ("excess", "<f4"),  # What the frame costs more than on the path of free phones.
+        ("excess", "<f4"),  # What the frame costs more than free phones do, on the usual scale.
     ]
 )
 
@@ -33,17 +33,19 @@ class FreePath(NamedTuple):
     phones: NDArray[np.int32]
     begins: NDArray[np.bool_]  # Whether a phone of speech does.
     is_speech: NDArray[np.bool_]
+    scale: float  # How many times as widely as usual the model's costs spread.
 
     @classmethod
-    def of(cls, loop: PhoneLoop, free: FreePhones) -> "FreePath":
+    def of(cls, loop: PhoneLoop, free: FreePhones, scale: float) -> "FreePath":
         labels, lengths = free.path.labels, np.diff(free.path.boundaries)
         phones = loop.phones[labels].repeat(lengths)
         begins, is_speech = np.zeros(len(phones), bool), ~loop.is_filler[phones]
         begins[free.path.boundaries[:-1]] = loop.begins_phone[labels]
-        return cls(loop.frame_costs(free), phones, begins & is_speech, is_speech)
+        return cls(loop.frame_costs(free), phones, begins & is_speech, is_speech, scale)
 
     def part(self, frames: slice) -> "FreePath":
-        return FreePath(*(array[frames] for array in self))  # type: ignore[arg-type]
+        costs, phones, begins, is_speech, scale = self
+        return FreePath(costs[frames], phones[frames], begins[frames], is_speech[frames], scale)
 
 
 class TextGraph(NamedTuple):
@@ -62,7 +64,7 @@ class TextGraph(NamedTuple):
         # The search tells only what each visit cost.
         excess = path.acoustic_costs - np.add.reduceat(free.costs, path.boundaries[:-1])
         timeline["excess"] = np.where(
-            timeline["word"] == GAP, 0, (excess / lengths).repeat(lengths)
+            timeline["word"] == GAP, 0, (excess / lengths / free.scale).repeat(lengths)
         )
         return timeline
 
