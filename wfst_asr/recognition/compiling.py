@@ -115,7 +115,7 @@ def compile_language_model(
         raise UsageError("a model with classes cannot be composed on the fly")
     acceptor = _word_loop(lm.words, unigram_costs(lm)) if on_the_fly else lm.acceptor()
     words = lm.spoken_words
-    if model.units and model.units.spells_any_word:
+    if model.spells_any_word:
         acceptor = with_spellings(acceptor, model.topology)
         words = words if lm.classes else as_heard(words, lexicon, model.units.names)
 

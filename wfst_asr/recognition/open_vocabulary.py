@@ -35,7 +35,9 @@ _LONG_WORD = 16
 # A small language model is often wrong, and a word outside it is no surprise. So from one size of
 # vocabulary to the other, its weight and the cost in G of such a word grow.
 _SIZES, _WEIGHT_SHARES, _WORD_COSTS = (400, 60_000), (0.6, 1.0), (5.0, 15.0)
-_BONUSES = (10.0, 0.0)  # Where most words are spelled, their cost must not run them together.
+# Where most words are spelled, their costs must not run them together or drop their letters. So all
+# words get a bonus, and all letters one in G, after which spelling is as free as in greedy decoding.
+_BONUSES, _LETTER_BONUSES = (10.5, 0.0), (_LETTER, 0.0)
 
 
 def _by_size(num_words: int, ends: tuple[float, float]) -> float:
@@ -71,9 +73,12 @@ def with_spellings(acceptor: WordAcceptor, topology: HmmTopology) -> WordAccepto
     kept = fst.arcs["ilabel"] < len(known)
     arcs, labels = fst.arcs[kept], len(known) + np.arange(len(tokens) + 1)
     word = _by_size(len(known), _WORD_COSTS)
-    costs = [word, *(_LETTER * len(token.removeprefix(WORD_START)) for token in tokens)]
-    if not (topology.delimiter or any(token.startswith(WORD_START) for token in tokens)):
-        costs = [0.0, *[word] * len(tokens)]  # As in Chinese, one could span the whole sentence.
+    if topology.delimiter or any(token.startswith(WORD_START) for token in tokens):
+        bonus = _by_size(len(known), _LETTER_BONUSES)
+        arcs["cost"] -= bonus * np.array([0, *map(len, known[1:])])[arcs["ilabel"]]
+        costs = [word, *((_LETTER - bonus) * len(t.removeprefix(WORD_START)) for t in tokens)]
+    else:  # As in Chinese, where one such word could span the whole sentence.
+        costs = [0.0, *[word] * len(tokens)]
     words = np.append(arcs["ilabel"], labels)
     opened = Fst.from_arcs(
         fst.start,
