@@ -107,7 +107,7 @@ def main():
     parser.add_argument("--model", default="facebook/wav2vec2-base-960h")
     parser.add_argument("--trials", type=int, default=180)
     parser.add_argument("--out", type=Path, required=True)
-    parser.set_defaults(noise=[], rooms=[])
+    parser.set_defaults(kind="ctc", noise=[], rooms=[])
     options = parser.parse_args()
 
     studio, model = make_studio(options), Model.load(options.model)

@@ -35,8 +35,8 @@ _LONG_WORD = 16
 # A small language model is often wrong, and a word outside it is no surprise. So from one size of
 # vocabulary to the other, its weight and the cost in G of such a word grow.
 _SIZES, _WEIGHT_SHARES, _WORD_COSTS = (400, 60_000), (0.6, 1.0), (5.0, 15.0)
-# Where most words are spelled, their costs must not run them together or drop their letters. So all
-# words get a bonus, and all letters one in G, after which spelling is as free as in greedy decoding.
+# Where most words are spelled, their costs must not run them together or drop their letters. So
+# words get a bonus, and letters one in G, which leave spelling as free as in greedy decoding.
 _BONUSES, _LETTER_BONUSES = (10.5, 0.0), (_LETTER, 0.0)
 
 
