@@ -194,7 +194,8 @@ def _align(
 
     left, right = ([arc for arc in side.arcs if arc.word] for side in (said, heard))
     chunks = Levenshtein.opcodes(*([number(arc.word) for arc in side] for side in (left, right)))
-    return (pair for _, i, j, k, m in chunks for pair in zip_longest(left[i:j], right[k:m]))
+    sides = ((left[c.src_start : c.src_end], right[c.dest_start : c.dest_end]) for c in chunks)
+    return (pair for words in sides for pair in zip_longest(*words))
 
 
 def _pair(said: Arc | None, heard: Arc | None, number: Callable[[str], int]) -> Pair:

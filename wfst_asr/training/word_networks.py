@@ -32,7 +32,8 @@ class WordNetwork(NamedTuple):
     @classmethod
     def parse(cls, text: str, known: Container[str] = (), optional: bool = False) -> "WordNetwork":
         """With `optional`, a word in round brackets may be left out."""
-        arcs, last = [Arc("", ())], (0,)
+        arcs = [Arc("", ())]
+        last: tuple[int, ...] = (0,)
         opened: list[tuple[tuple[int, ...], list[int]]] = []  # Each choice's start, and its ends.
 
         def add(word: str, is_optional: bool = False) -> tuple[int, ...]:
