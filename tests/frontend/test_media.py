@@ -56,6 +56,13 @@ def encoded(kind, repeats=1, live=False, delay=0):
     return file.getvalue()
 
 
+def test_a_title_that_is_not_utf8_is_no_fault():
+    data = encoded("webm")
+    assert b"Lavf" in data
+    latin = data.replace(b"Lavf", b"caf\xe9").replace(b"Lavc", b"caf\xe9")
+    np.testing.assert_array_equal(read_audio(latin).samples, read_audio(data).samples)
+
+
 def sphere(samples):
     """Shorten at its simplest: one block size, and first differences in a Rice code."""
 

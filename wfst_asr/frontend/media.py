@@ -190,7 +190,7 @@ class Media:
 
 
 def _open(source: _Source) -> Any:
-    return av.open(source, "r", container_options=_OPTIONS, metadata_errors="ignore")
+    return av.open(source, "r", container_options=_OPTIONS)
 
 
 def _is_cut_frame(data: bytes) -> bool:
