@@ -66,7 +66,9 @@ class NGramModel:
         )
         arrays = BackoffArrays(
             np.zeros(num_states + 1, np.int64),
-            *(np.empty(num_arcs, kind) for kind in (np.int32, np.float32, np.int32)),
+            np.empty(num_arcs, np.int32),
+            np.empty(num_arcs, np.float32),
+            np.empty(num_arcs, np.int32),
             np.empty(num_states, np.int32),
             self.backoff_costs[is_state],
         )

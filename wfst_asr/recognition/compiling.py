@@ -116,6 +116,7 @@ def compile_language_model(
     acceptor = _word_loop(lm.words, unigram_costs(lm)) if on_the_fly else lm.acceptor()
     words = lm.spoken_words
     if model.spells_any_word:
+        assert model.units
         acceptor = with_spellings(acceptor, model.topology)
         words = words if lm.classes else as_heard(words, lexicon, model.units.names)
 

@@ -76,7 +76,7 @@ def _with_dictation(acceptor: WordAcceptor) -> WordAcceptor:
 
 
 def _dictation(lm: LanguageModel, model: Model, lexicon: Lexicon) -> Language:
-    costs = suited(model.costs, lm) if model.units and model.units.spells_any_word else model.costs
+    costs = suited(model.costs, lm) if model.spells_any_word else model.costs
     return compile_language_model(lm, model, lexicon, costs, None, None)
 
 
@@ -94,7 +94,7 @@ def _general_model(model: Model, lexicon: Lexicon) -> LanguageModel:
 
     if primary(model.language) == "en":
         return LanguageModel.load("en-us")
-    if model.units and model.units.spells_any_word:
+    if model.spells_any_word:
         return no_words()
     if not lexicon:
         raise UsageError(

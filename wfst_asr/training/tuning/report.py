@@ -34,7 +34,7 @@ class Rate(NamedTuple):
         total = self.total + _Z**2
         middle = (self.times + _Z**2 / 2) / total
         half = _Z * sqrt(self.times * (1 - self.share) + _Z**2 / 4) / total
-        return max(middle - half, 0.0), min(middle + half, 1.0)
+        return max(0.0, round(middle - half, 9)), round(middle + half, 9)
 
     def __str__(self) -> str:
         low, high = self.interval
