@@ -10,7 +10,7 @@ import json
 import shutil
 import subprocess
 from contextlib import contextmanager
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -126,6 +126,10 @@ class Recognize(Workload):
         inputs.write_grammar("phrases.gram", [recording.text for recording in recordings])
         return recordings
 
+    def outside(self, *corpus):
+        recordings, inside = inputs.readings(*corpus), Recognize().choose(*corpus)
+        return [each for each in inputs.shortest(recordings, 2 * PHRASES) if each not in inside]
+
     def prepare(self, size, *corpus):
         files = write_clips(self.choose(*corpus)[:size])
         return [
@@ -148,6 +152,16 @@ class Recognize(Workload):
 
         decoder = their_decoder(jsgf="phrases.gram")
         return lambda: share_right(their_text(decoder, clip, chunk) for clip in clips())
+
+
+class Reject(Recognize):
+    """Other sentences under that grammar. The right answer is none."""
+
+    def prepare(self, size, *corpus):
+        command = super().prepare(size, *corpus)
+        write_clips([*islice(cycle(self.outside(*corpus)), size)])
+        write_lines("said", [""] * size)
+        return command
 
 
 class Gmm(Recognize):
@@ -206,7 +220,7 @@ class Served(Recognize):
     peer = None
 
     def prepare(self, size, *corpus):
-        write_clips((self.choose(*corpus) * 2)[:size])
+        write_clips([*islice(cycle(self.choose(*corpus)), size)])
 
     def chunks(self, clip):
         pcm = clip.samples.tobytes()
@@ -271,10 +285,8 @@ class Tune(Recognize):
     peer = None
 
     def prepare(self, size, *corpus):
-        inside = self.choose(*corpus)
-        outside = [r for r in inputs.shortest(inputs.readings(*corpus), 130) if r not in inside]
-        pools = [inside, inside, inside, outside]
-        write_corpus([pools[n % 4][n % len(pools[n % 4])] for n in range(size)])
+        inside, outside = cycle(self.choose(*corpus)), cycle(self.outside(*corpus))
+        write_corpus([next(inside if number % 4 else outside) for number in range(1, size + 1)])
         return ["tune", "corpus", "--grammar", "phrases.gram", "--jobs", 1]
 
     def python(self, _size):
