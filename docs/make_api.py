@@ -15,7 +15,8 @@ HEAD = "# API reference\n\nThe names that this manual shows. `make docs` writes 
 
 def shown_paths():
     """What the manual imports or names in full, and what it mentions of those modules' exports."""
-    pages = {DOCS.parent / "README.md", *DOCS.glob("*.md")} - {PAGE, DOCS / "architecture.md"}
+    pages = {DOCS.parent / "README.md", *DOCS.parent.glob("recipes/*/README.md")}
+    pages |= {*DOCS.glob("*.md")} - {PAGE, DOCS / "architecture.md"}
     text = "".join(page.read_text("utf-8") for page in pages)
     packages = "|".join(found.name for found in pkgutil.iter_modules([DOCS.parent / "wfst_asr"]))
     paths = set(re.findall(r"`(wfst_asr(?:\.\w+)+)", text))

@@ -22,7 +22,8 @@ from wfst_asr.cli import app
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = sorted(ROOT.glob("docs/*.md"))
+PAGES = [*sorted(ROOT.glob("*.md")), *MANUAL, *sorted(ROOT.glob("recipes/*/README.md"))]
 SAID = {
     "pin": "four oh seven one",
     "command": "turn on the kitchen lights",
@@ -32,6 +33,13 @@ SAID = {
 ONLY_PARSED = re.compile(
     r"\| wfst-asr| listen | serve |--scheduler|facebook/|en-us|--network|my-model|--lm .*an4| es/"
 )
+# These have tests of their own, so that the rest of their page runs where they are skipped.
+NEEDS_GRAPHVIZ = re.compile(r"wfst-asr draw |plot\.diagram")
+NEEDS_KALDI_FILES = re.compile(r"final\.mdl")
+
+
+def name_of(page):
+    return page.parent.name if page.parent.parent.name == "recipes" else page.stem
 
 
 def blocks(page):
@@ -48,7 +56,7 @@ def anchor(heading):
     return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
     for path, place in re.findall(r"\]\((?!\w+://)([^)#]*)#?([^)]*)", prose):
@@ -58,8 +66,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in MANUAL if f"docs/{page.name}" not in readme] == []
 
 
 def test_the_api_reference_is_current():
@@ -121,14 +129,12 @@ def workspace(tmp_path, monkeypatch):
         Path(name).write_text(text)
 
 
-def names_for(page, request, monkeypatch):
+def names_for(page, monkeypatch):
     """What a page's examples take as given."""
     samples = soundfile.read(EXAMPLES / "pin.wav", dtype="int16")[0]
-    if page == "audio":
-        return {"recognizer": Recognizer("pin:4"), "samples": samples}
-    if page == "drawing" and not shutil.which("dot"):
-        pytest.skip("needs Graphviz")
-    if page == "embedding":
+    if page == "recognizing":
+        return {"samples": samples}
+    if page == "listening":
         chunks = iter([(samples, False)])
 
         def read(_):
@@ -139,15 +145,6 @@ def names_for(page, request, monkeypatch):
         microphone = contextlib.nullcontext(SimpleNamespace(read=read))
         fake = SimpleNamespace(RawInputStream=lambda **_: microphone)
         monkeypatch.setitem(sys.modules, "sounddevice", fake)
-    if page == "kaldi":
-        kaldi = request.getfixturevalue("data") / "kaldi-an4"
-        for name in ("final.mdl", "HCLG.fst", "words.txt", "feats.ark"):
-            Path(name).symlink_to(kaldi / name)
-        Path("graph").symlink_to(kaldi)
-        Path("feats.scp").write_text("fcaw-an406-b feats.ark:13\n")
-        Path("data/test").mkdir(parents=True)
-        Path("data/test/wav.scp").touch()
-        shutil.copy(kaldi / "ref.txt", "data/test/text")
     if page == "translation":
         monkeypatch.syspath_prepend(ROOT / "recipes" / "translation")
         return {"Recognizer": Recognizer, "Clock": importlib.import_module("clock").Clock}
@@ -191,13 +188,40 @@ def run_commands(text):
             assert result.output == shown
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.stem)
-def test_examples_run(page, workspace, request, monkeypatch):
-    names = names_for(page.stem, request, monkeypatch)
-    for language, text in blocks(page):
+def run(examples, names):
+    assert examples
+    for language, text in examples:
         if language == "python":
             run_python(text, names)
         elif text.startswith(("#JSGF", "#ABNF")):
             Path("home.gram" if "JSGF" in text else "order.gram").write_text(text)
         else:
             run_commands(text)
+
+
+def blocks_that(need):
+    return [block for page in PAGES for block in blocks(page) if need.search(block[1])]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name_of)
+def test_examples_run(page, workspace, monkeypatch):
+    apart = blocks_that(NEEDS_GRAPHVIZ) + blocks_that(NEEDS_KALDI_FILES)
+    examples = [block for block in blocks(page) if block not in apart]
+    run(examples, names_for(name_of(page), monkeypatch))
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
+def test_examples_of_pictures_run(workspace):
+    run(blocks_that(NEEDS_GRAPHVIZ), {})
+
+
+def test_examples_of_kaldi_models_run(workspace, data):
+    kaldi = data / "kaldi-an4"
+    for name in ("final.mdl", "HCLG.fst", "words.txt", "feats.ark"):
+        Path(name).symlink_to(kaldi / name)
+    Path("graph").symlink_to(kaldi)
+    Path("feats.scp").write_text("fcaw-an406-b feats.ark:13\n")
+    Path("data/test").mkdir(parents=True)
+    Path("data/test/wav.scp").touch()
+    shutil.copy(kaldi / "ref.txt", "data/test/text")
+    run(blocks_that(NEEDS_KALDI_FILES), {})

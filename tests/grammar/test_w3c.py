@@ -13,7 +13,7 @@ META = re.compile(
     rf"""meta\s+(?:name\s*=\s*)?["'](in|out)\.(\d+)["']\s+(?:is|content\s*=)\s*{QUOTED}"""
 )
 
-# Those that docs/srgs.md lists, and what they give instead.
+# Those that docs/grammars.md lists, and what they give instead.
 REFUSED = {
     "lang-ruleref.gram": "remote address",
     "lang-ruleref.grxml": "remote address",

@@ -1,4 +1,4 @@
-"""The rule tree as plain JSON data. docs/grammars.md describes the format."""
+"""The rule tree as plain JSON data. docs/formats.md describes the format."""
 
 import math
 import sys
