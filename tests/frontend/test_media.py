@@ -42,9 +42,10 @@ def encoded(kind, repeats=1, live=False, delay=0):
     if kind == "shorten":
         return sphere(PIN)
     file, (form, codec) = Pipe() if live else io.BytesIO(), KINDS[kind]
-    options = {"id3v2_version": "0"} if live else {}
+    options = {"id3v2_version": "0"} if live and form == "mp3" else {}
     with av.open(file, "w", form, options=options) as container:
-        speed = {"aac_coder": "fast", "compression_level": "9" if "mp3" in kind else "0"}
+        speed = {"compression_level": "9" if "mp3" in kind else "0"}
+        speed |= {"aac_coder": "fast"} if codec == "aac" else {}
         sound = container.add_stream(codec, 16000, speed, layout="mono", bit_rate=48000)
         if kind == "video":
             video = container.add_stream("mpeg4", 5, width=16, height=16)
@@ -204,10 +205,12 @@ def test_a_playlist_opens_no_other_file(name, text, saved, tmp_path, monkeypatch
 
 
 def test_without_pyav_mp3_and_ogg_are_read_whole_or_the_extra_is_named(monkeypatch):
+    # FFmpeg's MP3 encoder pads, by its version.
+    lengths = {"mp3": len(read_audio(encoded("mp3")).samples), "opus": len(PIN)}
     monkeypatch.setattr(files, "find_spec", lambda _: None)
-    for kind in ("mp3", "opus"):
+    for kind, length in lengths.items():
         data = encoded(kind)
-        assert len(read_audio(data).samples) == len(PIN)
+        assert len(read_audio(data).samples) == length >= len(PIN)
         with pytest.raises(AudioError, match="truncated"):
             read_audio(data[: len(data) // 2])
     soundfile.write(file := io.BytesIO(), np.tile(PIN, 9), 44100, format="MP3", **CONSTANT)

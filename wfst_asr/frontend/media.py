@@ -56,15 +56,16 @@ class Media:
             raise _not_audio() from error
         self._file, self._format = file, self._container.format.name.partition(",")[0]
         self._stream: Any = self._container.streams.best("audio")
-        if not (self._stream and self._stream.codec_context and self._stream.sample_rate):
+        codec = self._stream and self._stream.codec_context
+        if not (codec and codec.sample_rate):
             is_silent, is_sphere = not self._container.streams.audio, self._format == "nistsphere"
             self.close()
             if is_sphere:
                 raise AudioError("FFmpeg lacks this SPHERE coding; unpack the file with sph2pipe")
             raise AudioError("this file has no audio track") if is_silent else _not_audio()
-        self.samplerate: int = self._stream.sample_rate
-        self.channels: int = self._stream.channels
-        self._layout = self._stream.layout
+        self.samplerate: int = codec.sample_rate
+        self.channels: int = codec.channels
+        self._layout = codec.layout
         self._origin = (self._container.start_time or 0) / av.time_base
         self.frames = self._promised_frames()  # 0 if only reading tells.
         self.can_seek = self._format in _SEEKABLE

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import html
-import io
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from copy import deepcopy
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -22,27 +19,27 @@ if TYPE_CHECKING:
 
 FORMS = ("srt", "vtt")
 
-_SRT_MARKUP = re.compile(r"</?(?:[bius]|font\b[^<>]*)>|\{\\[^{}]*\}", re.IGNORECASE)
+_OTHER_SRT_MARKUP = re.compile(r"</?[sS]>|\{\\[^{}]*\}")  # Than the library knows.
 # SRT has no escapes. An invisible word joiner keeps players from taking text for markup.
 _LIKE_SRT_MARKUP = re.compile(
     r"(?<=<)(?=[/a-zA-Z])|(?<=\{)(?=\\|\w:)|(?<=\\)(?=[Nnh])|(?<=--)(?=>)"
 )
-_NOT_SHOWN = re.compile(r"<rt\b[^>]*>.*?</rt>|<\d[\d:.]*>")  # Ruby text, and times within a cue.
+_RUBY_TEXT, _TIME_WITHIN = re.compile(r"<rt\b[^>]*>.*?</rt>"), re.compile(r"<\d[\d:.]*>")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def format_cues(cues: Iterable[Cue], form: str) -> str:
     """The text of a file, where `form` is srt or vtt. What a cue says is shown as it is."""
-    from webvtt import Caption, WebVTT
+    from webvtt import Caption, WebVTT, escape
 
     if form not in FORMS:
         raise UsageError(f"subtitles are srt or vtt, not {form!r}")
     captions = []
     for start, end, text in cues:
         text = _CONTROLS.sub(" ", text)
-        text = _LIKE_SRT_MARKUP.sub("\u2060", text) if form == "srt" else html.escape(text, False)
-        lines = [line for line in text.splitlines() if line.strip()]
-        captions.append(Caption(_timestamp(start), _timestamp(end), lines))
+        text = _LIKE_SRT_MARKUP.sub("\u2060", text) if form == "srt" else text
+        lines = [escape(line) for line in text.splitlines() if line.strip()]
+        captions.append(Caption(float(start), float(end), lines))
     return _formatted(WebVTT(captions=captions), form)
 
 
@@ -68,18 +65,24 @@ class Subtitles:
     @classmethod
     def load(cls, path: StrPath) -> Subtitles:
         from webvtt import WebVTT
-        from webvtt.errors import MalformedCaptionError, MalformedFileError
 
         whole = read_text(path)
         text = whole.lstrip()
         form = "vtt" if text.startswith("WEBVTT") else Path(path).suffix.lower()[1:]
         try:
-            file = WebVTT.from_buffer([re.sub(r"(?m)[ \t]+$", "", text)], form)
-        except (MalformedCaptionError, MalformedFileError, ValueError) as error:
+            file = WebVTT.from_buffer(map(str.rstrip, text.split("\n")), form)
+        except ValueError as error:
             start = "the line WEBVTT" if form == "vtt" else "the number and the times of a cue"
             raise FileError(f"these are no subtitles: they begin with {start}", path) from error
-        _check_all_read(whole, file, path)
-        cues = (Cue(*_seconds(each), _plain(each, form)) for each in file.captions)
+        for skipped in file.parse_issues:
+            for line, times in enumerate(skipped.lines[:-1], skipped.line):
+                if "-->" in times:
+                    line += whole.count("\n") - text.count("\n")
+                    raise FileError("this cue's number or times cannot be read", path, line)
+        cues = (
+            Cue(c.start_in_milliseconds / 1000, c.end_in_milliseconds / 1000, _plain(c, form))
+            for c in file.captions
+        )
         return cls(form, tuple(cues), file)
 
     @property
@@ -104,49 +107,25 @@ class Subtitles:
                 kept[n] = cue._replace(start=times[0], end=times[-1])
         if form != self.form:
             return format_cues(kept.values(), form)
-        file = deepcopy(self._file)
+        file = self._file.copy()
         file.captions = [_moved(file.captions[n], cue) for n, cue in kept.items()]
         return _formatted(file, form)
 
 
 def _formatted(file: WebVTT, form: str) -> str:
-    if form == "srt":  # The library would take out all that looks like one of WebVTT's tags.
-        for caption in file.captions:
-            caption.lines = [html.escape(line, False) for line in caption.lines]
-    file.write(written := io.StringIO(), form)
-    text = html.unescape(written.getvalue()) if form == "srt" else written.getvalue()
+    text = file.to_string(form, keep_formatting=True)
     return text and text.rstrip("\n") + "\n\n"
-
-
-def _check_all_read(text: str, file: WebVTT, path: StrPath) -> None:
-    """The library passes over a cue whose times it cannot read."""
-    said = iter([caption for caption in file.captions if caption.lines])
-    waiting = next(said, None)
-    lines: Sequence[str] = [line.strip() for line in text.split("\n")]
-    for number, (line, following) in enumerate(pairwise(lines), 1):
-        if re.match(r"[\d:,.\s]+-->", line) and following:
-            if waiting is None or waiting.lines[0].strip() != following:
-                raise FileError("this cue's number or times cannot be read", path, number)
-            waiting = next(said, None)
 
 
 def _plain(caption: Caption, form: str) -> str:
     if form == "srt":
-        return _SRT_MARKUP.sub("", caption.raw_text).replace("\u2060", "")
-    return html.unescape(re.sub("<[^<>]*>", "", _NOT_SHOWN.sub("", caption.raw_text)))
+        return _OTHER_SRT_MARKUP.sub("", caption.text).replace("\u2060", "")
+    shown = caption.copy()
+    shown.raw_text = _RUBY_TEXT.sub("", caption.raw_text)
+    return shown.text
 
 
 def _moved(caption: Caption, cue: Cue) -> Caption:
-    caption.start, caption.end = _timestamp(cue.start), _timestamp(cue.end)
-    caption.lines = [re.sub(r"<\d[\d:.]*>", "", line) for line in caption.lines]
+    caption.start, caption.end = float(cue.start), float(cue.end)
+    caption.raw_text = _TIME_WITHIN.sub("", caption.raw_text)
     return caption
-
-
-def _seconds(caption: Caption) -> tuple[float, float]:
-    return caption.start_time.in_milliseconds() / 1000, caption.end_time.in_milliseconds() / 1000
-
-
-def _timestamp(seconds: float) -> str:
-    from webvtt.models import Timestamp
-
-    return str(Timestamp.from_seconds(float(seconds)))
