@@ -39,9 +39,13 @@ def test_stages_are_those_that_pynini_makes(source):
     stages = {n: s.to_pynini() for n, s in Recognizer(source, keep_stages=True).stages.items()}
     lg = pynini.determinize(stages["L"] @ stages["G"], delta=openfst.DELTA)
     encoder = pynini.EncodeMapper("standard", encode_labels=True, encode_weights=True)
-    lg.encode(encoder).minimize(allow_nondet=True).decode(encoder)
-    assert pynini.isomorphic(lg, stages["LG"])
-    assert (stages["C"] @ lg).num_states() == stages["CLG"].num_states()
+    lg, ours = (
+        each.copy().encode(encoder).minimize(allow_nondet=True).decode(encoder)
+        for each in (lg, stages["LG"])
+    )
+    assert pynini.isomorphic(lg, ours)
+    assert stages["LG"].num_states() < 1.05 * lg.num_states()
+    assert (stages["C"] @ stages["LG"]).num_states() == stages["CLG"].num_states()
 
 
 def test_exported_machines_compose():

@@ -90,7 +90,8 @@ def _room(old: _Work | None, size: int, moves: int) -> _Work:
         np.zeros(size + size // 2, np.int32),
         *scratch,
     )
-    for before, after in zip(old[1:6], new[1:6], strict=True) if old else ():
+    kept: Any = zip(old[1:6], new[1:6], strict=True) if old else ()
+    for before, after in kept:
         after.view(np.uint8)[: before.nbytes] = before.view(np.uint8)
     new.progress["hashed"] = 0
     return new
