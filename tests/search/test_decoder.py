@@ -80,6 +80,24 @@ def test_alternatives_are_the_shortest_sentences_of_the_whole_trellis(memory, la
     assert compared > 200
 
 
+def test_the_best_path_is_the_same_with_a_lattice_and_without(memory):
+    """They recombine in different ways. Here costs are also negative, and states forbidden."""
+    found = 0
+    for seed in range(60):
+        random = np.random.default_rng(seed)
+        graph, *_ = random_graph(random, size=20)
+        arcs = graph.arcs.copy()
+        arcs["cost"] -= 1.5
+        graph, costs = replace(graph, arcs=arcs), random.uniform(-2, 5, (30, STATES))
+        costs[random.random(costs.shape) < 0.05] = inf
+        alone, among = (decode(graph, costs, Pruning(4, 1000, beam)) for beam in (0, 1))
+        assert alone.num_tokens == among.num_tokens
+        if b := among.best_path(complete=False):
+            a, found = alone.best_path(complete=False), found + 1
+            assert (a.cost, a.words, list(a.boundaries)) == (b.cost, b.words, list(b.boundaries))
+    assert found > 30
+
+
 def test_a_star_equals_openfst_on_any_acyclic_machine():
     for seed in range(40):
         random = np.random.default_rng(seed)

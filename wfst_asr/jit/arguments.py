@@ -61,14 +61,14 @@ def lay_out(values: tuple[Any, ...], words: list[int]) -> tuple[Hashable, ...]:
         if type(value) is int:
             words.append(value)
             layout.append(int)
+        elif isinstance(value, Packed):
+            words += value.words
+            layout.append(value.layout)
         elif isinstance(value, np.ndarray):
             if ~value.flags.num & _CONTIGUOUS_AND_ALIGNED:
                 raise TypeError("a kernel takes only aligned, C-contiguous arrays")
             words.append(id(value) + _HEADER_SIZE)
             layout.append((np.ndarray, value.dtype, value.ndim))
-        elif isinstance(value, Packed):
-            words += value.words
-            layout.append(value.layout)
         elif isinstance(value, (float, np.floating)):
             words += WORD.unpack(FLOAT.pack(value))
             layout.append(float)

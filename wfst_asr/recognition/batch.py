@@ -39,6 +39,9 @@ def _in_order(
         except MemoryError:
             return OutOfMemoryError(OUT_OF_MEMORY)
 
+    if threads == 1:
+        yield from map(attempt, items)
+        return
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Outcome | Error]] = deque()
     remaining, failure = iter(items), None

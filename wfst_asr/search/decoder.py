@@ -12,6 +12,7 @@ from wfst_asr.fst import EPSILON, BackoffAutomaton, Fst, NodeGraph
 from wfst_asr.jit import Packed, bind
 from wfst_asr.jit.scores import Scorer, score_table
 from wfst_asr.search import traceback
+from wfst_asr.search.best_arrivals import ARRIVAL, NO_OFFER, is_small
 from wfst_asr.search.lm_composition import LOOKUP, NO_COMPOSITION, composition
 from wfst_asr.search.token_passing import pass_and_record, pass_in_step, pass_tokens
 from wfst_asr.search.tokens import (
@@ -76,14 +77,16 @@ class Searchable:
         self.graph, states, targets = graph, graph.nodes["state"], graph.arcs["target"]
         self.num_states = int(states.max()) + 1
         self.num_words = int(graph.arcs["word"].max(initial=0)) + 1
+        self.is_small = not graph.blanks and is_small(graph)
         arc_states = states[targets if graph.blanks else targets[:0]].astype(np.uint32)
         is_open, spells = bool(spelled and graph.blanks), np.zeros(0, bool)
         if is_open:
             spells = states < graph.blanks
             spells[targets[graph.arcs["word"] >= spelled]] = True
+        has_silent = bool((graph.nodes["silent"] < graph.nodes["end"]).any())
         parts = graph.nodes, graph.arcs, graph.finals, NO_COMPOSITION, self.num_states
         self.arrays = Packed(
-            Graph(*parts, graph.blanks, arc_states, is_open, spells, float(escape))
+            Graph(*parts, graph.blanks, arc_states, is_open, spells, float(escape), has_silent)
         )
 
     def composed(
@@ -114,7 +117,7 @@ class Decoder:
 
     def __init__(self, graph: Searchable, pruning: Pruning | None = None) -> None:
         self._graph = graph
-        is_composed = len(graph.arrays.value.model.prepaid) > 0
+        self._is_composed = len(graph.arrays.value.model.prepaid) > 0
         lookups = 1 << (10 if graph.graph.blanks else 16)  # CTC's few tokens stay in the cache.
         self._table = score_table(max(graph.num_states, 1))
         self._search = Packed(
@@ -124,7 +127,8 @@ class Decoder:
                 visits=np.empty(_FIRST_VISITS, VISIT),
                 links=np.empty(_FIRST_LINKS, LINK),
                 recent_links=np.zeros(1 << 12, np.int32),
-                recent_words=np.zeros(lookups if is_composed else 1, LOOKUP),
+                recent_words=np.zeros(lookups if self._is_composed else 1, LOOKUP),
+                **_offer_room(0),
                 histogram=np.empty(256, np.int32),
                 beam=0.0,
                 max_active=0,
@@ -132,13 +136,17 @@ class Decoder:
             )
         )
         self._progress = self._search.value.progress[0]
+        self._chosen, self._trace = Packed(np.empty(1, TOKEN)), _trace_room(1024, 64)
         self._pruning: Pruning | None = None
         self.reset(pruning or Pruning())
 
     def reset(self, pruning: Pruning | None = None, start: int | None = None) -> None:
         """Start again before the first frame."""
         if pruning is not None and pruning != self._pruning:
-            self._pruning = pruning
+            self._pruning, graph = pruning, self._graph
+            is_direct = graph.is_small and not (pruning.lattice_beam or self._is_composed)
+            if is_direct != bool(len(self._search.value.offers)):
+                self._replace(**_offer_room(is_direct * graph.graph.num_nodes))
             self._replace(
                 beam=float(pruning.beam),
                 max_active=int(min(pruning.max_active, 1 << 30)),
@@ -238,29 +246,24 @@ class Decoder:
 
     def best_path(self, *, complete: bool = True) -> BestPath | None:
         """The best path to the graph's end, or None. If not `complete`, the best so far."""
-        token = self._choose(complete, join_alternatives=False)
+        token = self._choose(complete, joins=False)
         if token is None:
             return None
-        visits, words = min(self.num_frames, 1024), 64
+        room = self._trace
         while True:
-            out = traceback.Trace(
-                np.empty(visits, np.int32),
-                np.empty(visits + 1, np.int64),
-                np.empty(visits, np.float32),
-                np.empty(words, np.int32),
-                np.empty(2, np.int64),
-            )
-            traceback.trace(self._search, token, self._graph.graph.labels, out)
+            traceback.trace(self._search, self._chosen, self._graph.graph.labels, room)
+            out = room.value
             visits, words = out.counts.tolist()
             if visits <= len(out.labels) and words <= len(out.words):
                 break
+            room = _trace_room(visits, words)
         first = len(out.labels) - visits
         return BestPath(
             float(self._progress["cost"]) + token["cost"].item(),
             tuple(out.words[len(out.words) - words :].tolist()),
-            out.labels[first:],
-            out.boundaries[first:],
-            out.costs[first:],
+            out.labels[first:].copy(),
+            out.boundaries[first:].copy(),
+            out.costs[first:].copy(),
         )
 
     def best_words(self) -> list[int] | None:
@@ -275,7 +278,7 @@ class Decoder:
 
         States are in topological order, and a path's cost is its sentence's total less the best's.
         """
-        token = self._choose(complete, join_alternatives=True)
+        token = self._choose(complete, joins=True)
         if token is None:
             return None
         kept = np.empty(self._progress["links"], LINK)
@@ -295,14 +298,13 @@ class Decoder:
             np.concatenate([np.zeros(len(links), np.float32), links["extra"][joins]]),
         )
 
-    def _choose(self, complete: bool, join_alternatives: bool) -> NDArray[Any] | None:
-        token = np.empty(1, TOKEN)
+    def _choose(self, complete: bool, joins: bool) -> NDArray[Any] | None:
         while True:
-            traceback.choose_token(
-                self._graph.arrays, self._search, complete, join_alternatives, token
+            is_found = traceback.choose_token(
+                self._graph.arrays, self._search, int(complete), int(joins), self._chosen
             )
             if not self._progress["full"]:
-                return token if token["cost"][0] < np.inf else None
+                return self._chosen.value if is_found else None
             self._make_room()
 
     def _make_room(self) -> None:
@@ -357,3 +359,19 @@ def _token_room(size: int) -> dict[str, Any]:
         "slots": np.full(_SLOTS_PER_TOKEN * size, NONE, np.int32),
         "queue": np.empty(size, np.int64),
     }
+
+
+def _trace_room(visits: int, words: int) -> Packed[traceback.Trace]:
+    return Packed(
+        traceback.Trace(
+            np.empty(visits, np.int32),
+            np.empty(visits + 1, np.int64),
+            np.empty(visits, np.float32),
+            np.empty(words, np.int32),
+            np.empty(2, np.int64),
+        )
+    )
+
+
+def _offer_room(num_nodes: int) -> dict[str, Any]:
+    return {"offers": np.full(num_nodes, NO_OFFER), "arrivals": np.empty(num_nodes + 1, ARRIVAL)}

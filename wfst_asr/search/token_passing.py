@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from wfst_asr.jit import Closure, inline, kernel, lanes
 from wfst_asr.jit.lanes import WIDTH
 from wfst_asr.jit.scores import ScoreTable
+from wfst_asr.search.best_arrivals import pass_best
 from wfst_asr.search.blank_skipping import far_behind, fetch_all, is_idle, is_spared
 from wfst_asr.search.heap import pop, push
 from wfst_asr.search.lm_composition import read_word
@@ -48,11 +49,16 @@ def pass_tokens(
                     progress.frames += 1
                     span[0] += 1
                     continue
-            _pass_emitting(graph, search, table, lane)
-            best = _add_scores(graph, search, table, scorer, frame)
+            limit = np.float32(min(search.beam, progress.cutoff + _CUTOFF_SLACK, _LARGEST))
+            if len(search.offers):
+                best = pass_best(graph, search, table, scorer, frame, limit)
+            else:
+                _pass_emitting(graph, search, table, lane, limit)
+                best = _add_scores(graph, search, table, scorer, frame)
             cutoff = _prune(graph, search, table, frame, best)
         emitting = progress.candidates
-        _pass_silent(graph, search, min(cutoff + np.float32(graph.escape), _LARGEST))
+        if graph.has_silent_arcs:
+            _pass_silent(graph, search, min(cutoff + np.float32(graph.escape), _LARGEST))
         if progress.full:
             progress.visits = visits
             return
@@ -101,10 +107,11 @@ def pass_and_record(
 
 
 @inline
-def _pass_emitting(graph: Graph, search: Search, table: ScoreTable, lane: np.uint32) -> None:
+def _pass_emitting(
+    graph: Graph, search: Search, table: ScoreTable, lane: np.uint32, limit: np.float32
+) -> None:
     """Only for a graph with blanks are the frame's scores in the table already."""
     progress = search.progress[0]
-    limit = np.float32(min(search.beam, progress.cutoff + _CUTOFF_SLACK, _LARGEST))
     bound = _LARGEST
     if graph.is_open:  # The best token may have no way on, so the beam waits for the scores.
         limit, bound = _LARGEST, far_behind(search)
@@ -266,12 +273,12 @@ def _prune(
         visit, entered = search.visits[np.uint32(visits)], candidate.entered
         visit.previous, visit.node = candidate.visit, candidate.node
         visit.frame, visit.acoustic_before = progress.frames, candidate.acoustic
-        acoustic = np.float32(0) if entered else candidate.acoustic
+        acoustic = candidate.acoustic * np.float32(1 - entered)
         survivor = search.candidates[np.uint32(kept)]
         survivor.node, survivor.history = candidate.node, candidate.history
         survivor.cost, survivor.link = cost, candidate.link
         survivor.acoustic = acoustic + table.costs[candidate.slot, lane]
-        survivor.visit = visits if entered else candidate.visit
+        survivor.visit = candidate.visit + entered * (visits - candidate.visit)
         visits += entered
         kept += 1
     progress.candidates, progress.visits = kept, visits

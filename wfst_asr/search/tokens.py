@@ -70,6 +70,7 @@ class Graph(NamedTuple):
     is_open: bool  # Whether it can spell out any word.
     spells: NDArray[np.bool_]  # If so: the nodes that such a word passes, and
     escape: float  # how far beyond the beam it may fall there.
+    has_silent_arcs: bool
 
 
 class Search(NamedTuple):
@@ -82,6 +83,8 @@ class Search(NamedTuple):
     links: Records
     recent_links: NDArray[np.int32]  # By hash, so that equal histories share one link.
     recent_words: Records  # Look-ups in the n-gram model, by hash.
+    offers: NDArray[np.uint64]  # By node, in place of the slots; empty unless `pass_best` applies.
+    arrivals: Records
     histogram: NDArray[np.int32]
     beam: float
     max_active: int

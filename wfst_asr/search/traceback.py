@@ -32,8 +32,8 @@ def _total(graph: Graph, token: Any, complete: bool) -> np.float32:
 @kernel
 def choose_token(
     graph: Graph, search: Search, complete: bool, join_alternatives: bool, out: Records
-) -> None:
-    """Copy the best token to `out`, among those at the graph's end if `complete`."""
+) -> bool:
+    """Copy the best token to `out`, if there is one: at the graph's end, if `complete`."""
     chosen = out[0]
     chosen.cost = np.inf
     tokens = search.tokens[: search.progress[0].tokens]
@@ -48,6 +48,7 @@ def choose_token(
             extra = _total(graph, token, complete) - chosen.cost
             if extra < search.lattice_beam and token.link != best_link:
                 chosen.link = join(search, chosen.link, token.link, extra)
+    return chosen.cost < np.inf
 
 
 @kernel
