@@ -27,6 +27,10 @@ class _Files:
     own_folders: list[Path] = field(default_factory=list)
 
 
+class _Refused(BaseException):
+    """It passes by the readers' own handlers, which would take it for a fault of their file."""
+
+
 _watched: list[_Files] = []
 
 
@@ -39,8 +43,14 @@ def protecting(outputs: Iterable[StrPath], inputs: Iterable[StrPath] = ()) -> It
         for path in inputs:
             note(path)
         yield
+    except _Refused as refused:
+        raise OverwriteError(*refused.args) from None
     finally:
         _watched.pop()
+
+
+def are_protected() -> bool:
+    return bool(_watched)
 
 
 def note(path: StrPath) -> None:
@@ -92,7 +102,7 @@ def _identity(path: StrPath) -> Identity | None:
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
-def _refusal(output: StrPath, read: StrPath) -> OverwriteError:
+def _refusal(output: StrPath, read: StrPath) -> _Refused:
     same = Path(output).absolute() == Path(read).absolute()
     alias = "" if same else f" (as {read})"
-    return OverwriteError(f"this is one of the inputs{alias}; write somewhere else", output)
+    return _Refused(f"this is one of the inputs{alias}; write somewhere else", output)

@@ -7,9 +7,10 @@ from pathlib import Path
 import click
 import pytest
 
+from wfst_asr import Model
 from wfst_asr.cli import app
 from wfst_asr.cli.commands import Commands, Output
-from wfst_asr.errors import Error
+from wfst_asr.errors import Error, OverwriteError
 from wfst_asr.storage import cache_folder, write_bytes
 
 PIN = Path(__file__).parents[2] / "examples" / "pin.wav"
@@ -45,6 +46,7 @@ def folder(tmp_path, monkeypatch):
     [
         ("align a.wav --text yes -o out.json", "a.wav"),
         ("align a.wav -o out.json", "a.txt"),
+        ("align . -o out.json", "a.txt"),
         ("align m.json -o out.json", "m.json"),
         ("align m.json -o out.ctm", "a.wav"),
         ("align a.wav --lexicon words -o out.json", "words"),
@@ -59,9 +61,15 @@ def folder(tmp_path, monkeypatch):
 def test_an_output_that_leads_to_an_input_is_refused(command, victim, link):
     link(victim, command.split()[-1])
     before = contents()
-    with pytest.raises(Error, match="one of the inputs"):
+    with pytest.raises(OverwriteError, match=r"^out\.\w+: this is one of the inputs"):
         run(command)
     assert contents() == before
+
+
+def test_a_refusal_is_not_taken_for_damage():
+    Model.from_tokens(["", "a", "b"]).save("model")
+    with pytest.raises(OverwriteError):
+        run("compile --model model -o model/model.wfst")
 
 
 def test_training_keeps_out_of_a_folder_with_its_inputs():

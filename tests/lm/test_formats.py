@@ -197,9 +197,9 @@ def test_english_agrees_with_pocketsphinx_and_with_its_cached_copy(tmp_path, mon
         units = sum(peer.prob(padded[i::-1][:3]) for i in range(1, len(padded)))
         assert model.log10_prob(padded) == pytest.approx(units * math.log10(1.0001), abs=1e-3)
     (cached,) = (tmp_path / "language-models").iterdir()
-    written = cached.stat().st_mtime_ns
+    written = cached.stat().st_ino
     assert LanguageModel.load("en-us").fingerprint == model.fingerprint
-    assert cached.stat().st_mtime_ns == written
+    assert cached.stat().st_ino == written
     cached.unlink()
 
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from wfst_asr import Error, LanguageModel, Lexicon, storage
+from wfst_asr import Error, LanguageModel, Lexicon
 from wfst_asr.backends.gmm.kaldi.archives import read_matrices
-from wfst_asr.lm.text import streams
+from wfst_asr.storage import compression, files
 
 HEAD = b"\\data\\\nngram 1=3\n\n\\1-grams:\n"
 
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(streams, "FREE_BYTES", 3 << 20)
-    monkeypatch.setattr(storage, "MAX_PIPED_BYTES", 1 << 20)
+    monkeypatch.setattr(compression, "FREE_BYTES", 3 << 20)
+    monkeypatch.setattr(files, "MAX_PIPED_BYTES", 1 << 20)
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,8 @@ def test_an_endless_device_is_refused():
 
 @pytest.mark.parametrize("size", range(3, 9))
 def test_lines_do_not_depend_on_where_blocks_end(monkeypatch, size):
-    monkeypatch.setattr(streams, "_BLOCK_BYTES", size + 1)
+    monkeypatch.setattr(compression, "_BLOCK_BYTES", size + 1)
     stream = io.BufferedReader(io.BytesIO(b"\xef\xbb\xbfone\r\ntwo three four\r\r\nfive\rsix"))
-    blocks = list(streams.line_blocks(stream, "text"))
+    blocks = list(compression.line_blocks(stream, "text"))
     assert b"".join(blocks) == b"one\ntwo three four\n\nfive\nsix\n"
     assert all(block.endswith(b"\n") for block in blocks)

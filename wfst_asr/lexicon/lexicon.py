@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from wfst_asr import storage
-from wfst_asr.errors import FileError, LexiconError
+from wfst_asr.errors import LexiconError
 from wfst_asr.language_tags import checked_tag, primary
 from wfst_asr.lexicon import formats
 from wfst_asr.lexicon.cmudict import IndexedDictionary, find_cmudict
@@ -137,13 +137,9 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
 def _text_of(path: storage.StrPath) -> str:
     if Path(path).suffix.lower() not in (".gz", ".bz2", ".xz"):
         return storage.read_text(path)
-    from wfst_asr.lm.text.streams import Unpacker, line_blocks
+    from wfst_asr.storage.compression import read_unpacked
 
-    with Unpacker(path).open() as stream:
-        try:
-            return b"".join(line_blocks(stream, path, 1 << 20)).decode()
-        except UnicodeDecodeError as error:
-            raise FileError(storage.NOT_UTF8, path) from error
+    return read_unpacked(path, longest_line=1 << 20)
 
 
 def distinct(variants: Iterable[Pronunciation]) -> tuple[Pronunciation, ...]:

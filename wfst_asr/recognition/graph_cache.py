@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.acoustic import HmmTopology
-from wfst_asr.errors import FileError
 from wfst_asr.fst import WordAcceptor, openfst
 from wfst_asr.graph import DecodingGraph, GraphCosts
 from wfst_asr.lexicon import Lexicon
-from wfst_asr.storage import cache_folder, make_folder, open_archive, save_archive
+from wfst_asr.storage import cache_folder, cached_archive
 
 log = logging.getLogger(__name__)
 
@@ -36,27 +34,28 @@ def cached(
     model: HmmTopology,
     costs: GraphCosts,
 ) -> Compiled:
-    """What `build` gives for these inputs. Entries appear whole, so processes need no lock."""
+    """What `build` gives for these inputs."""
     if acceptor.fst.num_arcs < _LEAST_ARCS:
         return build()
     folder = cache_folder() / "graphs"
+
+    def announced() -> Compiled:
+        count = len(acceptor.words)
+        log.info("compiling a graph of %d words; later runs take it from %s", count, folder)
+        return build()
+
     path = folder / f"{_key(acceptor, lexicon, model, costs)}.graph"
-    with suppress(FileError), open_archive(path, _KIND, _VERSION) as (fields, arrays):
-        found = DecodingGraph.from_archive(fields["graph"], arrays), tuple(fields["left_out"])
-        with suppress(OSError):
-            path.touch()
-        return found
-    log.info(
-        "compiling a graph of %d words; later runs take it from %s", len(acceptor.words), folder
-    )
-    graph, left_out = build()
-    with suppress(FileError, OSError):  # Without a cache, every run compiles.
-        make_folder(folder)
-        header, arrays = graph.to_archive()
-        save_archive(path, _KIND, _VERSION, {"graph": header, "left_out": left_out}, arrays)
-        for old in sorted(folder.glob("*.graph"), key=lambda p: p.stat().st_mtime)[:-_KEPT]:
-            old.unlink()
-    return graph, left_out
+    return cached_archive(path, _KIND, _VERSION, announced, _to_archive, _from_archive, _KEPT)
+
+
+def _to_archive(compiled: Compiled) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    graph, left_out = compiled
+    header, arrays = graph.to_archive()
+    return {"graph": header, "left_out": left_out}, arrays
+
+
+def _from_archive(fields: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Compiled:
+    return DecodingGraph.from_archive(fields["graph"], arrays), tuple(fields["left_out"])
 
 
 def _key(acceptor: WordAcceptor, lexicon: Lexicon, model: HmmTopology, costs: GraphCosts) -> str:

@@ -13,14 +13,7 @@ from wfst_asr.backends.ctc.dependencies import extra
 from wfst_asr.backends.ctc.network import FrontEnd, Network
 from wfst_asr.backends.ctc.tokens import Tokens, TokenSource
 from wfst_asr.errors import Error, FileError, ModelError
-from wfst_asr.storage import (
-    StrPath,
-    cache_folder,
-    make_folder,
-    open_archive,
-    read_text,
-    save_archive,
-)
+from wfst_asr.storage import StrPath, cache_folder, cached_archive, read_text
 
 log = logging.getLogger(__name__)
 
@@ -121,25 +114,19 @@ def _language(card: Path | None) -> str | None:
 
 
 def _exported(folder: Path) -> CtcModel:
-    """Entries appear whole, so processes need no lock."""
     cache = cache_folder() / "ctc"
-    path = cache / f"{_key(folder)}.export"
-    with suppress(FileError), open_archive(path, _KIND, _VERSION) as archive:
-        model = CtcModel.from_archive(*archive)
-        with suppress(OSError):
-            path.touch()
-        return model
-    with extra("reading a model of Transformers"):
-        from wfst_asr.backends.ctc.exporting import export
 
-        log.info("exporting the model to ONNX; later runs take it from %s", cache)
-        model = CtcModel.around(*export(folder), _language(folder / "README.md"))
-    with suppress(FileError, OSError):  # Without a cache, every run exports.
-        make_folder(cache)
-        save_archive(path, _KIND, _VERSION, *model.to_archive())
-        for old in sorted(cache.glob("*.export"), key=lambda p: p.stat().st_mtime)[:-_KEPT]:
-            old.unlink()
-    return model
+    def build() -> CtcModel:
+        with extra("reading a model of Transformers"):
+            from wfst_asr.backends.ctc.exporting import export
+
+            log.info("exporting the model to ONNX; later runs take it from %s", cache)
+            return CtcModel.around(*export(folder), _language(folder / "README.md"))
+
+    path = cache / f"{_key(folder)}.export"
+    return cached_archive(
+        path, _KIND, _VERSION, build, CtcModel.to_archive, CtcModel.from_archive, _KEPT
+    )
 
 
 def _key(folder: Path) -> str:

@@ -23,9 +23,9 @@ from wfst_asr.lm.text.spellings import (
     tokens_of,
     with_room,
 )
-from wfst_asr.lm.text.streams import line_blocks
 from wfst_asr.lm.trie import MAX_ORDER
 from wfst_asr.storage import NOT_UTF8, StrPath
+from wfst_asr.storage.compression import line_blocks
 
 # By convention this, or anything below, is the logarithm of zero.
 LOG10_OF_ZERO = -99

@@ -2,22 +2,21 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wfst_asr.errors import FileError, LanguageModelError, UsageError
+from wfst_asr.errors import LanguageModelError, UsageError
 from wfst_asr.lm.estimation.interpolation import merge_words
 from wfst_asr.lm.formats import dmp, sphinx
 from wfst_asr.lm.formats.arpa_reading import read_arpa
 from wfst_asr.lm.formats.arpa_writing import write_arpa
 from wfst_asr.lm.model import NGramModel
-from wfst_asr.lm.text.streams import Unpacker, writing
 from wfst_asr.lm.trie import NGramTrie, Nodes
-from wfst_asr.storage import StrPath, cache_folder, open_archive, save_archive
+from wfst_asr.storage import StrPath, cache_folder, cached_archive
+from wfst_asr.storage.compression import Unpacker, writing
 
 Named = tuple[list[str], NGramModel]
 
@@ -84,18 +83,24 @@ def from_arrays(arrays: Mapping[str, NDArray[Any]], suffixes: Nodes | None = Non
 
 def _read_sphinx(content: bytes) -> Named:
     """Turning a large trie around takes a second, so the result is kept."""
-    if len(content) < _CACHE_ABOVE_BYTES:
+
+    def convert() -> Named:
         return in_one_case(*sphinx.read_sphinx(content))
+
+    if len(content) < _CACHE_ABOVE_BYTES:
+        return convert()
     name = f"{hashlib.sha256(content).hexdigest()[:32]}-{_CACHE_VERSION}.lm"
     path = cache_folder() / "language-models" / name
-    with suppress(FileError), open_archive(path, _CACHE_KIND, _CACHE_VERSION) as (fields, arrays):
-        return fields["words"], from_arrays(arrays, arrays["suffixes"])
-    words, model = in_one_case(*sphinx.read_sphinx(content))
-    with suppress(OSError, FileError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        arrays = {**to_arrays(model), "suffixes": model.trie.suffixes}
-        save_archive(path, _CACHE_KIND, _CACHE_VERSION, {"words": words}, arrays)
-    return words, model
+    return cached_archive(path, _CACHE_KIND, _CACHE_VERSION, convert, _to_cache, _from_cache)
+
+
+def _to_cache(named: Named) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    words, model = named
+    return {"words": words}, {**to_arrays(model), "suffixes": model.trie.suffixes}
+
+
+def _from_cache(fields: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Named:
+    return fields["words"], from_arrays(arrays, arrays["suffixes"])
 
 
 def in_one_case(words: list[str], model: NGramModel) -> Named:

@@ -15,11 +15,11 @@ from wfst_asr.errors import FileError, LanguageModelError, UsageError
 from wfst_asr.jit import kernel
 from wfst_asr.lm.text import spellings
 from wfst_asr.lm.text.spellings import NEWLINE, Bytes, Spellings, is_full, read_token, skip_blanks
-from wfst_asr.lm.text.streams import Unpacker, line_blocks
 from wfst_asr.lm.text.tokenization import plain_words, prose_words
 from wfst_asr.lm.trie import BOUNDARY
 from wfst_asr.lm.words import END
 from wfst_asr.storage import NOT_UTF8, StrPath
+from wfst_asr.storage.compression import Unpacker, line_blocks
 
 Labels = NDArray[np.int32]
 Paths = StrPath | Iterable[StrPath]

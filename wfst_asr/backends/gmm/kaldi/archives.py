@@ -49,7 +49,7 @@ def _open(name: str) -> Iterator[io.BufferedReader]:
         file: Any
         with Path(name).open("rb") if name != "-" else _standard_input() as file:
             if file.peek(2)[:2] == b"\x1f\x8b":
-                from wfst_asr.lm.text.streams import Unpacker
+                from wfst_asr.storage.compression import Unpacker
 
                 yield Unpacker(name).content(file)
             else:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from wfst_asr.errors import FileError
-from wfst_asr.storage import NOT_UTF8, StrPath, atomic_write
+from wfst_asr.storage.files import NOT_UTF8, StrPath, atomic_write, decoded
 
 MAX_LINE_BYTES = 128 << 20  # The corpus text8 is one line of 100 MB.
 # Text and n-grams pack to a third or a tenth. Small files may pack as well as they like.
@@ -86,6 +86,12 @@ class Unpacker:
                 "if it really is text, unpack it first",
                 self._path,
             )
+
+
+def read_unpacked(path: StrPath, longest_line: int = MAX_LINE_BYTES) -> str:
+    """As `read_text`, of a file that may be compressed."""
+    with Unpacker(path).open() as stream:
+        return decoded(b"".join(line_blocks(stream, path, longest_line)), path)
 
 
 def line_blocks(stream: Any, path: StrPath, longest: int = MAX_LINE_BYTES) -> Iterator[bytes]:
