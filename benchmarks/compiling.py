@@ -5,7 +5,6 @@ python benchmarks/compiling.py
 
 import tempfile
 import time
-from itertools import islice
 from pathlib import Path
 
 import inputs
@@ -32,10 +31,7 @@ def least(*jobs):
 
 def names(path, count):
     decoder = their_decoder()
-    known = (
-        name for name in inputs.people(2 * count) if all(map(decoder.lookup_word, name.split()))
-    )
-    inputs.write_grammar(path, islice(known, count), FRAME)
+    inputs.write_grammar(path, inputs.people(count), FRAME)
 
     def theirs(turn):
         decoder.add_jsgf_file(f"names{turn}", str(path))

@@ -93,9 +93,9 @@ def work(feature, role, size, *corpus):
             return timed(job, clock)
     job = getattr(workload, role)(int(size))
     if role == "peer":
-        signal.setitimer(signal.ITIMER_PROF, PEER_LIMIT)  # Its signal ends the process.
+        signal.alarm(PEER_LIMIT)  # It ends the process. A CPU timer would coarsen the CPU clock.
     found = timed(job)
-    signal.setitimer(signal.ITIMER_PROF, 0)
+    signal.alarm(0)
     return found
 
 
@@ -115,7 +115,7 @@ def figures(feature, sizes, corpus, folder):
     """For each size, (CPU seconds, megabytes, share right) from Python, a command and the peer."""
 
     def side(role, size):
-        done = run(child(feature, role, size), folder / str(size), (0, -signal.SIGPROF))
+        done = run(child(feature, role, size), folder / str(size), (0, -signal.SIGALRM))
         if not done.output:
             return f"over {PEER_LIMIT} s"
         seconds, right = json.loads(done.output)
@@ -138,7 +138,7 @@ def figures(feature, sizes, corpus, folder):
             side("served", size) if is_served else whole(command, size),
             peer,
         )
-        has_peer = isinstance(peer, tuple) and (size == sizes[0] or 10 * peer[0] < PEER_LIMIT)
+        has_peer = isinstance(peer, tuple)
 
 
 def cell(found):

@@ -8,13 +8,16 @@ import numpy as np
 from corpora import DATA, RATE
 
 from wfst_asr import Lexicon
+from wfst_asr.storage import english_data
 
 SEED = 9
 
 
 @cache
 def dictionary_words():
-    return [word for word in Lexicon.english() if word.isalpha() and len(word) > 3]
+    """Those that PocketSphinx has too."""
+    words = Lexicon.load(english_data() / "cmudict-en-us.dict")
+    return [word for word in words if word.isalpha() and len(word) > 3]
 
 
 def people(count):

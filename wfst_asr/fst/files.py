@@ -15,6 +15,7 @@ from wfst_asr.fst.arrays import ARC, Fst
 Symbols = dict[int, str]
 
 _MAGIC, _TABLE_MAGIC = struct.pack("<i", 2125659606), struct.pack("<i", 2125658996)
+_VECTOR_STATES = np.dtype([("final", "<f4"), ("arcs", "<i8")])
 _HEADER = struct.Struct("<iiQqqq")  # version, flags, properties, start, states, arcs
 _INPUT_SYMBOLS, _OUTPUT_SYMBOLS, _ALIGNED = 1, 2, 4
 _VERSION, _ALIGNED_VERSION, _ALIGNMENT = 2, 1, 16
@@ -64,7 +65,8 @@ def to_bytes(
     tables = [_table(symbols) for symbols in (inputs, outputs) if symbols is not None]
     of_states = _state_words(fst.offsets)
     words = np.empty(len(of_states), "<u4")
-    states = np.rec.fromarrays([fst.finals, np.diff(fst.offsets)], formats="<f4,<i8")
+    states = np.empty(fst.num_states, _VECTOR_STATES)
+    states["final"], states["arcs"] = fst.finals, np.diff(fst.offsets)
     words[of_states] = states.view("<u4")
     words[~of_states] = np.ascontiguousarray(fst.arcs).view("<u4")
     return b"".join([_MAGIC, _string("vector"), _string("standard"), header, *tables, words.data])

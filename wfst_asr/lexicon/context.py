@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from wfst_asr.lexicon.measures import AMBIGUOUS_UNITS, CURRENCIES
 from wfst_asr.lexicon.numbers import roman_value
@@ -15,6 +15,7 @@ VULGAR_FRACTIONS = "¼-¾⅐-⅞"
 
 _FRACTION = re.compile(f"[0-9]+/[0-9]+|[{VULGAR_FRACTIONS}]")
 # Shorter ones with C, D or M, such as CD, DC and MIX, are seldom numbers.
+_PLAIN = re.compile("[a-z' ]*")  # Every use needs a number or a capital.
 _LIKELY_ROMAN = re.compile("[IVX]|[IVXL]{2,}|[IVXLCDM]{4,}|MM[IVXL]")
 
 
@@ -29,7 +30,7 @@ class Use(Enum):
 def uses_in(phrases: Iterable[str]) -> dict[str, dict[Use | str, None]]:
     """By folded word. A string is the sign of a currency that is said after the word."""
     uses: dict[str, dict[Use | str, None]] = defaultdict(dict)
-    for phrase in phrases:
+    for phrase in filterfalse(_PLAIN.fullmatch, phrases):
         tokens = [token.rstrip(".,:;!?") or token for token in phrase.split()]
         for place, (before, token) in enumerate(pairwise(tokens), 2):
             word = fold(token)

@@ -95,7 +95,7 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
 
         The user's files come before ours in any spelling, and then the plainest spelling counts.
         """
-        keys = [*spellings(word, turkish=primary(self._declared) in ("tr", "az")), *others]
+        keys = [*spellings(word, turkish=self._is_turkish), *others]
         for sources in self._own_and_built_in:
             for key in keys:
                 for source in sources:
@@ -104,8 +104,13 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
         return None
 
     @cached_property
+    def _is_turkish(self) -> bool:
+        return primary(self._declared) in ("tr", "az")
+
+    @cached_property
     def _own_and_built_in(self) -> list[list[Source]]:
-        return [list(run) for _, run in groupby(self._sources, lambda source: source.built_in)]
+        filled = (source for source in self._sources if source.built_in or source.entries)
+        return [list(run) for _, run in groupby(filled, lambda source: source.built_in)]
 
     def __getitem__(self, word: str) -> tuple[Pronunciation, ...]:
         found = self.find(word) if isinstance(word, str) else None
