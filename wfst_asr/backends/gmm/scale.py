@@ -13,14 +13,14 @@ _FRAMES = 512
 _RANK = 0.1  # A path through the wrong words finds states about so far down the list.
 _STRAYING = 1.3  # Other voices and channels lie further out than the training speech.
 _USUAL_SPREAD = 4.3  # Of a GMM on 39 cepstral features, for which the default costs were chosen.
-_USUAL_GAIN = 8.3
+_USUAL_GAIN = 10.0
 
 
 class Scales(NamedTuple):
     """Each is 1 for a usual model."""
 
     costs: float  # What a wrong path loses: more under sharper densities or more dimensions.
-    distinctness: float  # On that scale, what the right state gains over one Gaussian for all.
+    distinctness: float  # What the right state gains over one Gaussian for all.
 
 
 def measure_scales(gmm: GmmHmm) -> Scales:
@@ -37,7 +37,9 @@ def measure_scales(gmm: GmmHmm) -> Scales:
     costs = np.sort(scorer.score_watched(), axis=1)
     spread = np.mean(costs[:, max(round(_RANK * (costs.shape[1] - 1)), 1)] - costs[:, 0])
     scale = float(np.clip(spread / _USUAL_SPREAD, 0.25, 8))
-    return Scales(round(scale, 2), round(float(np.clip(gain / scale / _USUAL_GAIN, 0.5, 1.5)), 2))
+    # Sharper densities gain more on their own frames, and only part of that holds on real ones.
+    distinctness = float(np.clip(gain / np.sqrt(scale) / _USUAL_GAIN, 0.5, 1.5))
+    return Scales(round(scale, 2), round(distinctness, 2))
 
 
 def sample_features(
