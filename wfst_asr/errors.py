@@ -1,6 +1,7 @@
 """The one family of exceptions that bad input raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 OUT_OF_MEMORY = "there is not enough memory for this"
@@ -88,3 +89,24 @@ class OverwriteError(Error):
 
 class UsageError(Error, ValueError):
     """An argument out of range, or a call at the wrong time."""
+
+
+def abridged(items: Iterable[str], most: int) -> list[str]:
+    """For a message: the first of them, and how many more there are."""
+    every = list(items)
+    return [*every[:most], f"and {len(every) - most} more"] if len(every) > most else every
+
+
+def install_extra(name: str) -> str:
+    return f"pip install 'wfst-asr[{name}]'"
+
+
+@contextmanager
+def needing_extra(name: str, purpose: str) -> Iterator[None]:
+    """Around the imports that `purpose` needs."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingDependencyError(
+            f"{purpose} needs the extra {name}: {install_extra(name)} ({str(error).strip()})"
+        ) from error

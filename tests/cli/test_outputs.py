@@ -9,7 +9,8 @@ import pytest
 
 from wfst_asr import Model
 from wfst_asr.cli import app
-from wfst_asr.cli.commands import Commands, Output
+from wfst_asr.cli.commands import Commands
+from wfst_asr.cli.output_names import Output
 from wfst_asr.errors import Error, OverwriteError
 from wfst_asr.storage import cache_folder, write_bytes
 
@@ -84,6 +85,16 @@ def test_training_keeps_out_of_a_folder_with_its_inputs():
 def test_the_name_of_another_format_is_refused(command):
     with pytest.raises(Error, match=r"cannot write a \.\w+ file; end the name in"):
         run(command)
+
+
+@pytest.mark.parametrize(
+    "command", ["recognize a.wav -g none", "align a.wav --model none", "tune none -g none"]
+)
+def test_a_file_that_cannot_be_written_is_refused_before_any_work(command):
+    with pytest.raises(Error, match="there is no folder typo"):
+        run(f"{command} -o typo/out")
+    with pytest.raises(Error, match="this is a folder"):
+        run(f"{command} -o .")
 
 
 def test_a_new_command_needs_no_code_for_it(monkeypatch):

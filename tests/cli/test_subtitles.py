@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from wfst_asr import Error
 from wfst_asr.cli import app
-from wfst_asr.cli.formats import output_format
+from wfst_asr.cli.output_names import destination
 from wfst_asr.recognition.subtitles import Cue, Subtitles, format_cues, group_words
 
 PIN = Path(__file__).parents[2] / "examples" / "pin.wav"
@@ -127,7 +127,7 @@ def test_a_cue_that_cannot_be_read_is_named(tmp_path):
 )
 def test_a_name_must_not_promise_another_format(form, name):
     with pytest.raises(Error, match="cannot write"):
-        output_format(form, Path(name), {"json": (".json",), "srt": (".srt",)})
+        destination(form, name, {"json": (".json",), "srt": (".srt",)}, ["srt"])
 
 
 def test_recognize_writes_subtitles_and_lines(tmp_path):
@@ -136,6 +136,8 @@ def test_recognize_writes_subtitles_and_lines(tmp_path):
     assert " ".join(text for *_, text in events(tmp_path / "a.vtt")) == "four oh seven one"
     assert run(*command, "-o", tmp_path / "a.jsonl").stdout == ""
     assert (tmp_path / "a.jsonl").read_text() == run(*command, "--json").stdout
+    assert run(*command, "--format", "vtt", "-o", tmp_path / "a.txt").exit_code == 0
+    assert (tmp_path / "a.txt").read_text() == (tmp_path / "a.vtt").read_text()
     done = run(*command, PIN.with_stem("unrelated"), "--format", "srt", "-o", tmp_path / "all")
     assert events(tmp_path / "all/pin.srt") == events(tmp_path / "a.vtt")
     assert (tmp_path / "all/unrelated.srt").read_text() == ""

@@ -10,22 +10,21 @@ from typing import TYPE_CHECKING
 import click
 
 from wfst_asr.cli import options
-from wfst_asr.cli.formats import output_format
-from wfst_asr.errors import Error, UsageError
+from wfst_asr.cli.output_names import JSON_SUFFIXES, SUBTITLES, destination
+from wfst_asr.cli.progress import with_progress
+from wfst_asr.errors import Error, UsageError, abridged
 
 if TYPE_CHECKING:
     from wfst_asr.training.aligner import Alignment
     from wfst_asr.training.corpus import Corpus
 
 _SUFFIXES = {
-    "json": (".json", ".jsonl", ".ndjson"),
+    "json": JSON_SUFFIXES,
     "ctm": (".ctm",),
     "phone-ctm": (".ctm",),
     "textgrid": (".textgrid",),
-    "srt": (".srt",),
-    "vtt": (".vtt",),
+    **SUBTITLES,
 }
-_SUBTITLES = ("srt", "vtt")
 _LISTED = 10
 
 
@@ -62,28 +61,20 @@ def align(
     scheduler: str | None,
 ) -> None:
     """Print the times of words and phones. Exit with 1 if any recording does not align."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from wfst_asr.recognition.subtitles import Subtitles
     from wfst_asr.training.aligner import Aligner, output
     from wfst_asr.training.corpus import read_transcript
 
-    target = None if out is None else Path(out)
-    form = output_format(form, target, _SUFFIXES)
+    form, target, folder = destination(form, out, _SUFFIXES, output.ONE_A_FILE)
     if transcript is not None and text is not None:
         raise UsageError("give a transcript file or --text, not both")
     subtitles = None
-    if transcript is not None and Path(transcript).suffix.lower()[1:] in _SUBTITLES:
+    if transcript is not None and Path(transcript).suffix.lower()[1:] in SUBTITLES:
         text = (subtitles := Subtitles.load(transcript)).text
     elif transcript is not None:
         text = read_transcript(transcript)
     corpus = _corpus(source, transcript, text, part)
-    is_apart = form in output.ONE_A_FILE
-    folder = (
-        target if is_apart and target and target.suffix.lower() not in _SUFFIXES[form] else None
-    )
-    if is_apart and len(corpus) > 1 and folder is None:
+    if form in output.ONE_A_FILE and len(corpus) > 1 and folder is None:
         raise UsageError(f"a {form} file holds one recording; name a folder for them with --out")
     aligner = Aligner(model, lexicon=lexicon, max_mismatch=max_mismatch)
     failures: list[str] = []
@@ -91,23 +82,20 @@ def align(
     differences: list[str] = []
 
     def aligned() -> Iterator["Alignment"]:
-        hidden = not sys.stderr.isatty() or (target is None and sys.stdout.isatty())
-        console = Console(stderr=True)
-        with Progress(
-            console=console, transient=True, redirect_stdout=False, disable=hidden
-        ) as bar:
-            outcomes = aligner.align_corpus(corpus, jobs=jobs, scheduler=scheduler)
-            for recording, outcome in bar.track(outcomes, len(corpus), description="aligning"):
-                if isinstance(outcome, Error):
-                    failures.append(f"  {recording.id}: {outcome}")
-                else:
-                    guessed.update(word.word for word in outcome.words if word.guessed)
-                    differences.extend(_differences(outcome))
-                    yield outcome
+        outcomes = aligner.align_corpus(corpus, jobs=jobs, scheduler=scheduler)
+        if out is not None or not sys.stdout.isatty():
+            outcomes = with_progress(outcomes, len(corpus), "aligning")
+        for recording, outcome in outcomes:
+            if isinstance(outcome, Error):
+                failures.append(f"  {recording.id}: {outcome}")
+            else:
+                guessed.update(word.word for word in outcome.words if word.guessed)
+                differences.extend(_differences(outcome))
+                yield outcome
 
     if folder:
         output.write_apart(aligned(), form, folder)
-    elif subtitles and form in _SUBTITLES:
+    elif subtitles and form in SUBTITLES:
         output.write_texts((subtitles.retimed(each.words, form) for each in aligned()), target)
     else:
         output.write_together(aligned(), form, target)
@@ -143,5 +131,4 @@ def _differences(alignment: "Alignment") -> Iterator[str]:
     ]
     for title, items in (("gaps, where the text lacks speech", gaps), ("not spoken", passages)):
         if items:
-            more = f", and {len(items) - _LISTED} more" * (len(items) > _LISTED)
-            yield f"{alignment.id}: {title}: {', '.join(items[:_LISTED])}{more}"
+            yield f"{alignment.id}: {title}: {', '.join(abridged(items, _LISTED))}"

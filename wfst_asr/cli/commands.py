@@ -5,41 +5,14 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import click
 
-from wfst_asr.errors import OUT_OF_MEMORY, OutOfMemoryError, UsageError
+from wfst_asr.cli.output_names import Output
+from wfst_asr.errors import OUT_OF_MEMORY, OutOfMemoryError
 
 _OUTPUT_NAMES = ("out", "output")
-
-# Formats of this field that Python's own table lacks.
-_SPEECH_SUFFIXES = (
-    ".abnf .arpa .calibration .ctm .dic .dict .docx .dot .far .flac .fsg .fst .gram .grxml .gv "
-    ".jsgf .jsonl .lab .m4a .md .mdl .ngram .npy .ogg .onnx .pkl .pt .scp .sph .stm .textgrid "
-    ".toml .trn .wfst .xlsx .yaml .yml"
-)
-
-
-class Output(click.ParamType[Path]):
-    """The type of an option that names a file or folder to write. --out and --output need none.
-
-    With `suffixes`, the file has a format of ours, and its name must not promise another.
-    """
-
-    name = "path"
-
-    def __init__(self, *suffixes: str) -> None:
-        self.suffixes = suffixes
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
-        path = Path(value)
-        suffix = path.suffix.lower()
-        if self.suffixes and suffix not in self.suffixes and _names_a_format(suffix):
-            usual = self.suffixes[0]
-            raise UsageError(f"cannot write a {suffix} file; end the name in {usual}", path)
-        return path
 
 
 class Commands(click.Group):
@@ -100,12 +73,3 @@ def _names(*values: Any) -> Iterator[str]:
             yield from _names(*value)
         elif isinstance(value, (str, os.PathLike)):
             yield str(value)
-
-
-def _names_a_format(suffix: str) -> bool:
-    from mimetypes import MimeTypes
-
-    table = MimeTypes()
-    kind = table.types_map[True].get(suffix) or table.types_map[False].get(suffix)
-    is_known = kind not in (None, "application/octet-stream") or suffix in table.encodings_map
-    return is_known or suffix in _SPEECH_SUFFIXES.split()

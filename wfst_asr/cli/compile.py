@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from wfst_asr.cli import options
-from wfst_asr.cli.commands import Output
+from wfst_asr.cli.output_names import Output
 
 
 @click.command("compile")

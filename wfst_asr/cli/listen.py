@@ -12,7 +12,7 @@ import click
 from wfst_asr.cli import grammar_options, options, stream_options
 from wfst_asr.cli.interrupts import uninterrupted
 from wfst_asr.cli.live_source import open_source
-from wfst_asr.cli.output import format_result
+from wfst_asr.cli.result_lines import format_result
 from wfst_asr.errors import AudioError
 
 if TYPE_CHECKING:

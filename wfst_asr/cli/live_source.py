@@ -15,6 +15,16 @@ from wfst_asr.errors import AudioError, UsageError
 _SIGNATURE = 12  # Bytes.
 
 
+def check_named(
+    names: tuple[str, ...], rate: int | None, layout: Mapping[str, Any], remedy: str
+) -> None:
+    """Whether `open_named` can take all these arguments. The `remedy` is for a microphone."""
+    if names and rate is None and (layout["encoding"] != "pcm16" or layout["channels"] > 1):
+        raise UsageError("--encoding and --channels are for headerless audio, which needs --rate")
+    if names.count("-") > 1 or ("-" in names and sys.stdin.isatty()):
+        raise UsageError(f"- stands for one recording on a pipe; for a microphone, {remedy}")
+
+
 def open_named(name: str, rate: int | None) -> Any:
     """An argument as a source of audio: - is standard input, and a rate means no header."""
     from wfst_asr.frontend.layout import Headerless

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wfst_asr.cli.commands import Commands, Output
+from wfst_asr.cli.commands import Commands
 from wfst_asr.cli.lists import named, read_weights
+from wfst_asr.cli.output_names import Output
 from wfst_asr.errors import UsageError
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wfst_asr.cli import grammar_options
-from wfst_asr.errors import UsageError
+from wfst_asr.errors import UsageError, abridged
 
 if TYPE_CHECKING:
     from wfst_asr.recognition import Recognizer
@@ -148,5 +148,4 @@ def _flag(name: str) -> str:
 
 def _list(what: str, items: list[str]) -> None:
     if items:
-        more = f", and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
-        log.info("%s: %s%s", what, ", ".join(items[:_LISTED]), more)
+        log.info("%s: %s", what, ", ".join(abridged(items, _LISTED)))

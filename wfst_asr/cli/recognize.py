@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from wfst_asr.cli import grammar_options, options
 from wfst_asr.cli.interrupts import ending_at_once
-from wfst_asr.cli.live_source import open_named
+from wfst_asr.cli.live_source import check_named, open_named
+from wfst_asr.cli.progress import with_progress
 from wfst_asr.cli.result_files import ResultWriter
 from wfst_asr.errors import Error, UsageError
 
 if TYPE_CHECKING:
     from wfst_asr.frontend import Audio
-
-Item = TypeVar("Item")
 
 
 @click.command()
@@ -60,10 +59,7 @@ def recognize(
     layout = options.layout(shared)
     if scheduler and (split or jobs or layout["channel"] is not None):
         raise UsageError("--scheduler goes with neither --split nor --jobs nor --channel")
-    if rate is None and (layout["encoding"] != "pcm16" or layout["channels"] > 1):
-        raise UsageError("--encoding and --channels are for headerless audio, which needs --rate")
-    if audio.count("-") > 1 or ("-" in audio and sys.stdin.isatty()):
-        raise UsageError("- stands for one recording on a pipe; for a microphone, use listen")
+    check_named(audio, rate, layout, "use listen")
     if end_silence is not None and not split:
         raise UsageError("--end-silence goes with --split")
     writer = ResultWriter(form, as_json, out, audio)
@@ -89,7 +85,7 @@ def recognize(
         remote = recognize_files(recognizer, audio, scheduler)
         work = (found if isinstance(found, Error) else [found] for found in remote)
     failed = False
-    outcomes = _with_progress(work, len(audio))
+    outcomes = with_progress(work, len(audio), "recognizing") if audio[1:] else work
     for outcome, name in zip(outcomes, audio, strict=True):
         try:
             if isinstance(outcome, Error):
@@ -112,15 +108,3 @@ def _start_of(name: str, layout: dict[str, Any]) -> Audio:
 
     with open_audio(name, **layout) as (blocks, rate):
         return Audio(joined(read_ahead(blocks, LONGEST_UTTERANCE * rate)[0]), rate)
-
-
-def _with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:
-    if total == 1 or not sys.stderr.isatty():
-        yield from items
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True, soft_wrap=True)
-    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
-        yield from progress.track(items, total, description="recognizing")

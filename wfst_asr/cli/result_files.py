@@ -7,20 +7,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wfst_asr.cli.formats import output_format
-from wfst_asr.cli.output import format_result
+from wfst_asr.cli.output_names import JSON_SUFFIXES, SUBTITLES, destination
+from wfst_asr.cli.result_lines import format_result
 from wfst_asr.errors import UsageError
 
 if TYPE_CHECKING:
     from wfst_asr.recognition import Result
 
-_SUFFIXES = {
-    "text": (".txt", ".tsv"),
-    "json": (".json", ".jsonl"),
-    "srt": (".srt",),
-    "vtt": (".vtt",),
-}
-_SUBTITLES = ("srt", "vtt")
+_SUFFIXES = {"text": (".txt", ".tsv"), "json": JSON_SUFFIXES, **SUBTITLES}
 
 
 class ResultWriter:
@@ -31,13 +25,13 @@ class ResultWriter:
     ) -> None:
         if as_json and (form or "json").lower() != "json":
             raise UsageError("give --json or --format, not both")
-        self._path = path = None if out is None else Path(out)
-        self._form = form = output_format("json" if as_json else form, path, _SUFFIXES)
+        form = "json" if as_json else form
+        form, self._file, self._folder = destination(form, out, _SUFFIXES, SUBTITLES)
+        self._form = form
         self._is_batch = len(audio) > 1
         self._lines: list[str] = []
-        self._is_folder = bool(form in _SUBTITLES and path and path.suffix.lower() != f".{form}")
-        if form in _SUBTITLES and self._is_batch:
-            if not self._is_folder:
+        if form in SUBTITLES and self._is_batch:
+            if not self._folder:
                 raise UsageError(
                     f"subtitles are for one recording; name a folder: --format {form} --out FOLDER"
                 )
@@ -45,7 +39,7 @@ class ResultWriter:
                 raise UsageError("two recordings have one name, as their subtitles would")
 
     def add(self, name: str, results: Iterable[Result], times: bool) -> None:
-        if self._form in _SUBTITLES:
+        if self._form in SUBTITLES:
             self._add_subtitles(name, list(results))
             return
         for result in results:
@@ -54,8 +48,8 @@ class ResultWriter:
             )
 
     def close(self) -> None:
-        if self._path and self._lines:
-            _write(self._path, "".join(self._lines))
+        if self._file and self._lines:
+            _write(self._file, "".join(self._lines))
 
     def _add_subtitles(self, name: str, results: list[Result]) -> None:
         from wfst_asr.recognition.subtitles import cues_of, format_cues
@@ -66,14 +60,14 @@ class ResultWriter:
                 where = f"{result.start:.2f}-{result.end:.2f} s"
                 print(f"{name}: no subtitle for {where}: {result.status}", file=sys.stderr)
         text = format_cues(cues_of(results), self._form)
-        if self._path and self._is_folder:
-            make_folder(self._path)
-            _write(self._path / f"{Path(name).stem}.{self._form}", text)
+        if self._folder:
+            make_folder(self._folder)
+            _write(self._folder / f"{Path(name).stem}.{self._form}", text)
         else:
             self._put(text)
 
     def _put(self, text: str) -> None:
-        if self._path:
+        if self._file:
             self._lines.append(text)
         else:
             print(text, end="", flush=True)

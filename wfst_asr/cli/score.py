@@ -5,6 +5,8 @@ import sys
 
 import click
 
+from wfst_asr.errors import abridged
+
 
 @click.command()
 @click.argument("references", help="A corpus, or a file of transcripts: text, trn or STM.")
@@ -38,7 +40,7 @@ def score(
     for note in result.notes:
         print(note, file=sys.stderr)
     if missing := result.missing:
-        names = ", ".join(missing[:10]) + ", ..." * (len(missing) > 10)
+        names = ", ".join(abridged(missing, 10))
         print(f"{len(missing)} without a hypothesis, counted as empty: {names}", file=sys.stderr)
     if as_json:
         pairs = {u.id: [pair._asdict() for pair in u.alignment] for u in result.utterances}

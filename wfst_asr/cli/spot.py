@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wfst_asr.cli import options
-from wfst_asr.cli.commands import Output
 from wfst_asr.cli.interrupts import ending_at_once, uninterrupted
-from wfst_asr.cli.live_source import open_named, open_source
+from wfst_asr.cli.live_source import check_named, open_named, open_source
+from wfst_asr.cli.output_names import Output
+from wfst_asr.cli.result_lines import shown_name
 from wfst_asr.errors import AudioError, Error, UsageError
 
 if TYPE_CHECKING:
@@ -50,10 +51,7 @@ def spot(
     layout = options.layout(shared)
     if audio and device is not None:
         raise UsageError("give either audio files or --device")
-    if audio and rate is None and (layout["encoding"] != "pcm16" or layout["channels"] > 1):
-        raise UsageError("--encoding and --channels are for headerless audio, which needs --rate")
-    if audio.count("-") > 1 or ("-" in audio and sys.stdin.isatty()):
-        raise UsageError("- stands for one recording on a pipe; for a microphone, give no file")
+    check_named(audio, rate, layout, "give no file")
     spotter = _make_spotter(shared)
     if output:
         spotter.save(output)
@@ -132,7 +130,7 @@ def _report(
         if as_json:
             line = json.dumps(({"file": file} if file else {}) | asdict(found))
         else:
-            columns = [file if file.isprintable() else repr(file)] if file and label else []
             times = f"{found.start:.2f}-{found.end:.2f}"
-            line = "\t".join([*columns, times, found.keyword, f"{found.confidence:.2f}"])
+            columns = [times, found.keyword, f"{found.confidence:.2f}"]
+            line = "\t".join([shown_name(file), *columns] if file and label else columns)
         print(line, flush=True)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from wfst_asr.cli import grammar_options, options
-from wfst_asr.cli.commands import Output
+from wfst_asr.cli.output_names import Output
 from wfst_asr.errors import MissingDependencyError, UsageError
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from wfst_asr.errors import AudioError
+from wfst_asr.errors import AudioError, install_extra
 from wfst_asr.frontend import containers
 from wfst_asr.frontend.layout import PLAIN, Headerless, Layout
 from wfst_asr.frontend.signatures import HEAD_BYTES, is_audio_file
@@ -40,7 +40,7 @@ _LARGEST_HEADER = 1 << 14
 _LARGEST_IN_MEMORY = 1 << 25
 _MP3_FRAME, _LARGEST_TAG = 1152, 128  # Samples; bytes of ID3v1.
 _MP3_OR_OGG = re.compile(rb"OggS|ID3|\xff|RIFF....WAVE(?>.*?fmt )....[\x50\x55]\0", re.DOTALL)
-_INSTALL = "pip install 'wfst-asr[media]'"
+_INSTALL = install_extra("media")
 
 
 class Sound(soundfile.SoundFile):  # type: ignore[misc]

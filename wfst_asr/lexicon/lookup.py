@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wfst_asr.errors import LexiconError
+from wfst_asr.errors import LexiconError, abridged
 from wfst_asr.lexicon.entries import Entry, Pronunciation, Source
 from wfst_asr.lexicon.lexicon import Lexicon, distinct
 from wfst_asr.lexicon.phones import PhoneSet
@@ -42,12 +42,9 @@ class Lookup:
     def check(self) -> None:
         """Raise one error for all the faults so far."""
         if self._faults:
-            lines = list(self._faults)
-            if len(lines) > _MAX_LISTED:
-                lines[_MAX_LISTED:] = [f"and {len(lines) - _MAX_LISTED} more"]
             raise LexiconError(
                 "the acoustic model lacks phones that these pronunciations use:\n  "
-                + "\n  ".join(lines)
+                + "\n  ".join(abridged(self._faults, _MAX_LISTED))
                 + f"\nwrite them in your lexicon with its phones: {' '.join(self.phones.names)}"
             )
 

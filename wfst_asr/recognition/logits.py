@@ -16,7 +16,7 @@ from wfst_asr.acoustic.protocol import WithLogits
 from wfst_asr.errors import UsageError
 from wfst_asr.grammar import Grammar
 from wfst_asr.recognition.decoding.free_words import conclude
-from wfst_asr.recognition.decoding.offline import Decoded, OfflineDecoder
+from wfst_asr.recognition.decoding.offline import Decoded
 from wfst_asr.recognition.decoding.verdict import Hearing, hear
 from wfst_asr.recognition.model import Model
 from wfst_asr.recognition.recognizer import Recognizer
@@ -64,8 +64,7 @@ class CtcDecoder:
             raise UsageError("this model is no CTC model, and so reads no logits")
         self.recognizer, self._language = recognizer, recognizer._language
         self._costs = partial(acoustic.costs_of, task=self._language.task)
-        self._idle: list[OfflineDecoder] = []
-        self._idle_plain: list[Decoder] = []
+        self._idle: list[Decoder] = []
         return self
 
     @classmethod
@@ -84,13 +83,13 @@ class CtcDecoder:
         costs, blanks = self._costs(logits), language.graph.nodes.blanks
         scorer = MatrixScorer(costs[: drop_sure_frames(costs, blanks, settings.beam)])
         try:
-            decoder = self._idle_plain.pop()
+            decoder = self._idle.pop()
             decoder.reset()
         except IndexError:
             decoder = Decoder(language.searchable, replace(settings.pruning, lattice_beam=0.0))
         decoder.advance(scorer)
         words = decoder.best_words()
-        self._idle_plain.append(decoder)
+        self._idle.append(decoder)
         return self.recognize(logits).text if words is None else " ".join(language.spell(words))
 
     def recognize(self, logits: Any, *, phones: bool = False) -> Result:
@@ -103,17 +102,12 @@ class CtcDecoder:
         return hear(self._search(logits), self.recognizer.model, self._language)
 
     def _search(self, logits: Any) -> Decoded:
-        model, costs = self.recognizer.model, self._costs(logits)
-        acoustic = model.acoustic
+        acoustic, costs = self.recognizer.model.acoustic, self._costs(logits)
         # Without audio, all frames are equally loud.
         size = ceil(len(costs) * acoustic.frame_shift * acoustic.sample_rate)
-        try:
-            search = self._idle.pop()
-        except IndexError:
-            search = OfflineDecoder(model, self._language, self.recognizer.settings)
-        decoded = search(ScoredAudio(acoustic, np.zeros(size, np.float32), costs, 0.0))
-        self._idle.append(search)
-        return decoded
+        return self.recognizer._search(
+            ScoredAudio(acoustic, np.zeros(size, np.float32), costs, 0.0)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_idle": [], "_idle_plain": []}
+        return {**self.__dict__, "_idle": []}

@@ -55,9 +55,10 @@ def as_one(results: list[Result]) -> Result:
         text,
         slots,
         tuple(chain.from_iterable(part.tags for part in parts)),
+        value=text,
         confidence=sum(word.confidence for word in words) / len(words),
         words=words,
-        alternatives=(Alternative(text, slots, None, 1.0),),
+        alternatives=(Alternative(text, slots, text, 1.0),),
         start=parts[0].start,
         end=parts[-1].end,
     )

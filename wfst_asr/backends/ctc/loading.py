@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from wfst_asr.backends.ctc.backend import CtcModel
-from wfst_asr.backends.ctc.dependencies import extra
 from wfst_asr.backends.ctc.network import FrontEnd, Network
 from wfst_asr.backends.ctc.tokens import Tokens, TokenSource
-from wfst_asr.errors import Error, FileError, ModelError
+from wfst_asr.errors import Error, FileError, ModelError, needing_extra
 from wfst_asr.storage import StrPath, cache_folder, cached_archive, read_text
 
 log = logging.getLogger(__name__)
@@ -29,7 +28,7 @@ _CARD_LANGUAGE = re.compile(
 
 def download(name: str) -> Path:
     """The folder of a model on the hub. The hub's client shows progress, and keeps the files."""
-    with extra(f"{name!r} is no folder here, and as a name on the hub it"):
+    with needing_extra("ctc", f"{name!r} is no folder here, and as a name on the hub it"):
         from huggingface_hub import snapshot_download
         from huggingface_hub.utils import tqdm
 
@@ -76,7 +75,7 @@ def read_model(path: Path) -> CtcModel:
 def read_onnx(path: StrPath, tokens: TokenSource | None = None, **front_end: Any) -> CtcModel:
     """Tokens and the front end's settings are found beside the file, or in the folder above."""
     path = Path(path)
-    with extra("reading an ONNX file"):
+    with needing_extra("ctc", "reading an ONNX file"):
         import onnx
 
     try:
@@ -117,7 +116,7 @@ def _exported(folder: Path) -> CtcModel:
     cache = cache_folder() / "ctc"
 
     def build() -> CtcModel:
-        with extra("reading a model of Transformers"):
+        with needing_extra("ctc", "reading a model of Transformers"):
             from wfst_asr.backends.ctc.exporting import export
 
             log.info("exporting the model to ONNX; later runs take it from %s", cache)

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wfst_asr.acoustic.protocol import Floats
-from wfst_asr.backends.ctc.dependencies import extra
-from wfst_asr.errors import ModelError
+from wfst_asr.errors import ModelError, needing_extra
 from wfst_asr.frontend.audio import FULL_SCALE
 
 _WAVEFORM = "Wav2Vec2FeatureExtractor"
@@ -53,7 +52,7 @@ class FrontEnd:
         name = str(self.settings.get("feature_extractor_type", _WAVEFORM))
         if name == _WAVEFORM:
             return None
-        with extra(f"the front end {name}"):
+        with needing_extra("ctc", f"the front end {name}"):
             import transformers
 
             kind = getattr(transformers, name, None)
@@ -97,7 +96,7 @@ class Network:
 
     @cached_property
     def _session(self) -> Any:
-        with extra("running a CTC model"):
+        with needing_extra("ctc", "running a CTC model"):
             import onnxruntime
 
         options = onnxruntime.SessionOptions()

@@ -1,10 +1,6 @@
 """Home Assistant's sentence templates. hassil parses them and gives meaning; here they become G."""
 
-from wfst_asr.errors import MissingDependencyError
+from wfst_asr.errors import needing_extra
 
-try:
+with needing_extra("intents", "reading sentence templates"):
     import hassil  # noqa: F401
-except ImportError as error:
-    raise MissingDependencyError(
-        'sentence templates need hassil; install the extra intents: pip install ".[intents]"'
-    ) from error

@@ -11,7 +11,7 @@ import yaml
 from hassil import Intents, merge_dict, parse_sentence
 from hassil.parser import ParseError
 
-from wfst_asr.errors import FileError, GrammarError, MissingDependencyError, UsageError
+from wfst_asr.errors import FileError, GrammarError, UsageError, needing_extra
 from wfst_asr.grammar import tree
 from wfst_asr.grammar.formats.templates import PACKAGED, SUFFIXES
 from wfst_asr.storage import StrPath, read_text
@@ -195,12 +195,8 @@ def _family(language: str) -> str:
 
 
 def _packaged(language: str) -> dict[str, Any]:
-    try:
+    with needing_extra("intents", "loading Home Assistant's own sentences"):
         import home_assistant_intents
-    except ImportError as error:
-        raise MissingDependencyError(
-            'Home Assistant\'s own sentences come with the extra intents: pip install ".[intents]"'
-        ) from error
     known = {tag.lower(): tag for tag in home_assistant_intents.get_languages()}
     tag = known.get(language.replace("_", "-").lower()) or known.get(_family(language))
     if found := tag and home_assistant_intents.get_intents(tag):
