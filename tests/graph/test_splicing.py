@@ -10,7 +10,7 @@ import pytest
 from wfst_asr import Grammar, Model, Recognizer
 from wfst_asr.grammar.compile import parts as lists
 from wfst_asr.graph import compile_graph, splicing
-from wfst_asr.recognition import parts
+from wfst_asr.recognition import incremental
 from wfst_asr.search import Decoder, MatrixScorer, Pruning, Searchable
 
 LISTS = {"x": ["b", "be", "bee line", "21", "20"], "y": ["a", "one", "sea"], "z": []}
@@ -18,8 +18,8 @@ LISTS = {"x": ["b", "be", "bee line", "21", "20"], "y": ["a", "one", "sea"], "z"
 
 @pytest.fixture(autouse=True)
 def small_grammars_too(monkeypatch):
-    monkeypatch.setattr(parts, "_LEAST_ARCS", 0)
-    monkeypatch.setattr(parts, "_LEAST_WORDS", 0)
+    monkeypatch.setattr(incremental, "_LEAST_ARCS", 0)
+    monkeypatch.setattr(incremental, "_LEAST_WORDS", 0)
     monkeypatch.setattr(lists, "_LONG", 5)
 
 
@@ -39,7 +39,7 @@ def grammar(rule):
 )
 def test_paths_have_the_same_words_and_costs(rule):
     model, whole = Model.load(None), grammar(rule)
-    divided = parts.in_parts(whole, model, model.lexicon, False)
+    divided = incremental.in_parts(whole, model, model.lexicon, False)
     said = divided.vocabulary.pronunciations
     graphs = [
         divided.graph(model.costs),

@@ -42,7 +42,7 @@ def test_a_long_dictation_is_divided(tmp_path, monkeypatch):
     assert [line.count("\t") for line in lines] == [2, 2, 1]  # Only parts have times.
 
     whole = Recognizer(model).recognize(samples, 16000)
-    assert whole.text == f"{SAID} {SAID}"
+    assert whole.text == whole.value == f"{SAID} {SAID}"
     shift = whole.words[4].start - whole.words[0].start
     assert shift == pytest.approx(len(samples) / 32000, abs=0.1)
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wfst_asr.language_tags import primary
+from wfst_asr.lexicon.cldr_spelling import SILENT, Reader
 from wfst_asr.lexicon.context import VULGAR_FRACTIONS, Use
 from wfst_asr.lexicon.entries import MAX_WORD_LENGTH, without_accents
 from wfst_asr.lexicon.expressions import NEVER, Either, Expression, Written, plural, unusual
 from wfst_asr.lexicon.measures import AMBIGUOUS_UNITS, CURRENCIES, MAGNITUDES, UNITS, read_price
 from wfst_asr.lexicon.numbers import NUMBER, read_number, read_roman, roman_value
-from wfst_asr.lexicon.worldwide import SILENT, Reader
 from wfst_asr.words import JOINERS, is_decoration
 
 _SYMBOLS: dict[str, Expression] = {

@@ -1,6 +1,6 @@
 """The embedding interface: recognizers, streams and their results."""
 
-from wfst_asr.recognition.logits import CtcDecoder
+from wfst_asr.recognition.ctc_decoder import CtcDecoder
 from wfst_asr.recognition.model import Model
 from wfst_asr.recognition.recognizer import Recognizer
 from wfst_asr.recognition.result import Alternative, Phone, Result, Word

@@ -17,10 +17,10 @@ from wfst_asr.graph import GraphCosts, Stage, compile_graph
 from wfst_asr.lexicon import Lexicon, Pronunciations, Vocabulary
 from wfst_asr.recognition.confidence import word_loop
 from wfst_asr.recognition.graph_cache import Compiled, cached
+from wfst_asr.recognition.incremental import in_parts
 from wfst_asr.recognition.language import Language, unigram_costs
 from wfst_asr.recognition.model import Model
 from wfst_asr.recognition.open_vocabulary import as_heard, with_spellings
-from wfst_asr.recognition.parts import in_parts
 from wfst_asr.words import OPEN_SPEECH
 
 if TYPE_CHECKING:

@@ -17,10 +17,10 @@ from wfst_asr.graph import DecodingGraph, GraphCosts, compile_graph
 from wfst_asr.language_tags import primary
 from wfst_asr.lexicon import Lexicon
 from wfst_asr.recognition.compiling import compile_language_model, sayable
+from wfst_asr.recognition.incremental import in_parts
 from wfst_asr.recognition.language import FreeWords, Language
 from wfst_asr.recognition.model import Model
 from wfst_asr.recognition.open_vocabulary import no_words, suited
-from wfst_asr.recognition.parts import in_parts
 from wfst_asr.words import DICTATION
 
 if TYPE_CHECKING:

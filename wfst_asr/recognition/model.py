@@ -403,9 +403,9 @@ def _identity(folder: Path) -> Hashable:
         own = folder.parent if folder.suffix.lower() == ".onnx" and not folder.is_dir() else folder
         files = {path.name: path.stat() for path in own.iterdir() if path.is_file()}
     except OSError as error:
-        others = f"; the models that need none are {' and '.join(SHIPPED)}" * (not folder.parts[1:])
-        raise ModelError(
-            f"cannot read the model folder: {error.strerror}{others}", folder
-        ) from error
+        reason = f"cannot read the model folder: {error.strerror}"
+        if len(folder.parts) == 1:
+            reason += f"; the built-in models are {' and '.join(SHIPPED)}"
+        raise ModelError(reason, folder) from error
     stamps = frozenset((name, s.st_ino, s.st_size, s.st_mtime_ns) for name, s in files.items())
     return folder.resolve(), stamps

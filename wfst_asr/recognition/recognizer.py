@@ -27,11 +27,11 @@ from wfst_asr.grammar import Grammar
 from wfst_asr.graph import GraphCosts, Stage
 from wfst_asr.lexicon import Lexicon
 from wfst_asr.recognition import long_audio
-from wfst_asr.recognition.blank_pauses import scored_parts
 from wfst_asr.recognition.compiling import (
     compile_grammar,
     compile_language_model,
 )
+from wfst_asr.recognition.ctc_segmenter import scored_parts
 from wfst_asr.recognition.decoding.endpoint import MAX_UTTERANCE, Endpointer
 from wfst_asr.recognition.decoding.free_words import conclude
 from wfst_asr.recognition.decoding.offline import Decoded, OfflineDecoder, spoken_states

@@ -14,6 +14,7 @@ from hassil.parser import ParseError
 from wfst_asr.errors import FileError, GrammarError, UsageError, needing_extra
 from wfst_asr.grammar import tree
 from wfst_asr.grammar.formats.templates import PACKAGED, SUFFIXES
+from wfst_asr.language_tags import primary
 from wfst_asr.storage import StrPath, read_text
 
 Source = StrPath | Mapping[str, Any]
@@ -191,7 +192,7 @@ def _each(sources: Source | Iterable[Source]) -> Iterator[Path | str | Mapping[s
 
 
 def _family(language: str) -> str:
-    return language.replace("_", "-").partition("-")[0].lower()
+    return primary(language.replace("_", "-").lower()) or ""
 
 
 def _packaged(language: str) -> dict[str, Any]:
