@@ -15,8 +15,8 @@ OPEN_SPEECH = (ANY_SPEECH, DICTATION)
 
 # Any word outside a vocabulary. Where it is spelled out, each token follows as this and the token.
 UNKNOWN = "<unk>"
-# Before the word pieces that begin a word.
-WORD_START = "\u2581"
+# Before the word pieces that begin a word, or after those that end one. A model marks one kind.
+WORD_START, WORD_END = "\u2581", "\u2595"
 
 # Unicode's default ignorables, first to last: soft hyphens, zero-width spaces, fillers, marks of
 # direction, selectors of a look, tags. Mongolian's selectors and the joiners are part of spelling.
@@ -73,12 +73,17 @@ def has_spellings(symbols: Sequence[str]) -> bool:
     return symbols[-1].startswith(UNKNOWN) and symbols[-1] != UNKNOWN
 
 
+def unmarked(token: str) -> str:
+    """The letters that a word piece writes."""
+    return token.strip(WORD_START + WORD_END)
+
+
 def spelled_out(symbols: Iterable[str]) -> list[str]:
     """The words of a path's symbols, in which each `<unk>` gives way to the tokens after it."""
     words: list[str] = []
     for symbol in symbols:
         if UNKNOWN in symbol and symbol != UNKNOWN and words:
-            token = symbol.removeprefix(UNKNOWN).removeprefix(WORD_START)
+            token = unmarked(symbol.removeprefix(UNKNOWN))
             words[-1] = unicodedata.normalize("NFC", words[-1].removeprefix(UNKNOWN) + token)
         else:
             words.append(symbol)

@@ -23,5 +23,7 @@ def spoken(text, **options):
 
 
 def collapsed(columns, tokens):
-    text = "".join(tokens[column] for column, _ in groupby(columns))
+    pieces = [tokens[column] for column, _ in groupby(columns) if tokens[column]]
+    text = (" " if "a@@" in tokens else "").join([*pieces, ""])
+    text = text.replace("@@ ", "").replace("</w>", " ")
     return " ".join(text.replace("|", " ").replace("▁", " ").split())

@@ -14,6 +14,8 @@ from wfst_asr.search import Decoder, MatrixScorer, Pruning, Searchable
 
 SENTENCES = ["the cat sat on the mat", "the dog sat on the cat", "a cat saw the dog"]
 MANY_PIECES = ["", *map("".join, product(("", "▁"), "aeiou", "aehorwy'bcd"))]
+ENDING_PIECES = ["", "</w>", *LETTERS[2:], *(f"{t}</w>" for t in ("a", "e", "o", "t", "ne", "two"))]
+CONTINUED_PIECES = ["", *LETTERS[2:], *(f"{t}@@" for t in (*LETTERS[2:], "on")), "ne", "two"]
 FREE = GraphCosts(0, 0, 0, np.inf)
 
 
@@ -48,7 +50,9 @@ def test_a_sentence_costs_what_its_best_alignment_does(tokens):
         assert least[decoder._language.text(path.words)] == pytest.approx(path.cost, abs=0.01)
 
 
-@pytest.mark.parametrize("tokens", [LETTERS, PIECES, ["", *"你好世界"], MANY_PIECES])
+@pytest.mark.parametrize(
+    "tokens", [LETTERS, PIECES, ["", *"你好世界"], MANY_PIECES, ENDING_PIECES, CONTINUED_PIECES]
+)
 def test_without_a_language_it_is_greedy_decoding(tokens):
     decoder, random = CtcDecoder(tokens), np.random.default_rng(0)
     for spread in np.geomspace(0.3, 10, 25):
@@ -95,6 +99,22 @@ def test_word_pieces_in_any_division_and_their_repeats():
     assert decoder.decode(logits_of(["_", "▁one", "_", "▁one", "_"], PIECES)) == "one one"
     assert not decoder.recognize(logits_of(["_", "▁one", "▁one", "_"], PIECES)).accepted
     assert not decoder.recognize(logits_of(["▁the", "_", "▁c", "at"], PIECES)).accepted
+
+
+@pytest.mark.parametrize(
+    ("tokens", "pin", "run_on", "novel"),
+    [
+        (ENDING_PIECES, "o ne</w> _ t w o </w>", "o n e two</w>", "a</w> c a t</w> z o _ o</w>"),
+        (CONTINUED_PIECES, "on@@ e _ two", "on@@ e@@ two", "a c@@ a@@ t z@@ o@@ o"),
+    ],
+)
+def test_word_pieces_that_mark_the_end_of_a_word(lm, tokens, pin, run_on, novel):
+    pin, run_on, novel = (logits_of(text.split(), tokens) for text in (pin, run_on, novel))
+    assert CtcDecoder(tokens, "pin:2").recognize(pin).slots == {"pin": "12"}
+    assert CtcDecoder(tokens).decode(run_on) == "onetwo"
+    for on_the_fly in (False, True):
+        result = CtcDecoder(tokens, lm, on_the_fly=on_the_fly).recognize(novel)
+        assert [word.word for word in result.words] == ["a", "cat", "zoo"]
 
 
 def test_free_words_in_a_grammar():

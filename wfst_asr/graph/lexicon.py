@@ -13,7 +13,7 @@ from wfst_asr.graph.alphabets import Role, first_auxiliary, phone_label
 from wfst_asr.graph.homophones import disambiguate
 from wfst_asr.graph.options import GraphCosts
 from wfst_asr.lexicon import Pronunciations, Readings
-from wfst_asr.words import OPEN_SPEECH, UNKNOWN, WORD_START, has_spellings
+from wfst_asr.words import OPEN_SPEECH, UNKNOWN, WORD_END, WORD_START, has_spellings
 
 # "Uh", "ah", "er", "um" and "hmm", for models that have these phones.
 _HESITATIONS = [
@@ -98,7 +98,11 @@ def build_l(
     unused_symbol = own + endings + max(numbers.values(), default=-1) + 1
     if has_spellings(words):
         passed = [([auxiliary + k], len(words) + k) for k in range(num_grammar_auxiliaries)]
-        _add_spellings(paths, words, labels, unused_symbol, costs.word)
+        cut_off = _add_spellings(paths, words, labels, unused_symbol, costs.word)
+        if cut_off != paths.after_word:
+            paths.ends.append(cut_off)
+            for way in (*passed, ([silence], EPSILON)):
+                paths.add(cut_off, cut_off, *way, 0.0)
         if topology.delimiter:  # None is due after the last word, though G's symbols may be.
             paths.ends.append(last := paths.new_state())
             for source, way in product((paths.after_word, last), passed):
@@ -115,10 +119,11 @@ def build_l(
 
 def _add_spellings(
     paths: "_Paths", words: Sequence[str], labels: Mapping[str, int], symbol: int, cost: float
-) -> None:
+) -> int:
     """`<unk>` as any tokens, each of which writes a symbol of its own. Those end `words`.
 
-    Among word pieces, L gets a start of its own: speech may be clipped in the middle of a word.
+    Speech may be clipped in the middle of a word. So if pieces mark a word's start, L gets a start
+    of its own; and if they mark its end, the state that is returned follows a word without one.
     """
     unknown = words.index(UNKNOWN)
     tokens = [word.removeprefix(UNKNOWN) for word in words[unknown + 1 :]]
@@ -127,18 +132,23 @@ def _add_spellings(
     if any(token.startswith(WORD_START) for token in tokens):
         paths.start, clipped = paths.new_state(), paths.new_state()
         paths.add(paths.start, clipped, [symbol], unknown, cost)
+    marks_ends = any(token.endswith(WORD_END) for token in tokens)
+    cut_off = paths.new_state() if marks_ends else paths.after_word
     inside = hub = paths.new_state()
     if len(tokens) > _FEW_TOKENS:
         paths.add(inside, hub := paths.new_state(), [symbol], EPSILON, 0.0)
     for word, token in enumerate(tokens, unknown + 1):
-        label, starts = labels[token], token.startswith(WORD_START)
-        source = first if starts else clipped
-        paths.add(source, inside, [label + Role.BEGIN], word, 0.0)
-        if token != WORD_START:
-            paths.add(source, paths.after_word, [label + Role.SINGLE], word, 0.0)
-        if not starts:
+        label, starts, ends = labels[token], token.startswith(WORD_START), token.endswith(WORD_END)
+        source, target = first if starts else clipped, paths.after_word if ends else cut_off
+        if not ends:
+            paths.add(source, inside, [label + Role.BEGIN], word, 0.0)
+        if token not in (WORD_START, WORD_END):
+            paths.add(source, target, [label + Role.SINGLE], word, 0.0)
+        if not (starts or ends):
             paths.add(hub, inside, [label + Role.INTERNAL], word, 0.0)
-            paths.add(hub, paths.after_word, [label + Role.END], word, 0.0)
+        if not starts:
+            paths.add(hub, target, [label + Role.END], word, 0.0)
+    return cut_off
 
 
 class _ReadingStates:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from wfst_asr.lexicon.entries import Pronunciation, Variants, without_accents
 from wfst_asr.lexicon.lexicon import Lexicon, distinct
-from wfst_asr.words import WORD_START, fold
+from wfst_asr.words import WORD_END, WORD_START, fold
 
 # A model may divide a word into pieces in any way. The ways with the fewest are kept: so many for
 # a whole vocabulary, within these bounds for each word.
@@ -19,7 +19,9 @@ class TokenWriter:
     def __init__(self, tokens: Collection[str], lexicon: Lexicon, num_words: int) -> None:
         self._ranks = {token: rank for rank, token in enumerate(tokens)}
         self._lexicon, self._longest = lexicon, max(map(len, tokens))
-        self._start = WORD_START if any(WORD_START in token for token in tokens) else ""
+        self._start, self._end = (
+            mark * any(mark in token for token in tokens) for mark in (WORD_START, WORD_END)
+        )
         self._ways = min(max(_WAYS // max(num_words, 1), _LEAST_WAYS), _MOST_WAYS)
 
     def __call__(self, word: str) -> Variants:
@@ -35,14 +37,15 @@ class TokenWriter:
         return tuple(map(Pronunciation, self._divisions(word)))
 
     def _respelled(self, parts: Sequence[str]) -> list[tuple[str, ...]]:
-        if parts[0].startswith(self._start) and all(part in self._ranks for part in parts):
+        is_whole = parts[0].startswith(self._start) and parts[-1].endswith(self._end)
+        if is_whole and all(part in self._ranks for part in parts):
             return [tuple(parts)]
         return self._divisions("".join(parts))
 
     def _divisions(self, word: str) -> list[tuple[str, ...]]:
         if not (letters := "".join(map(self._nearest, word))).strip("'"):
             return []
-        text = self._start + letters
+        text = self._start + letters + self._end
         if self._longest == 1:
             return [tuple(text)] if self._letters.issuperset(text) else []
         ways: list[list[tuple[int, int, tuple[str, ...]]]] = [[(0, 0, ())]]

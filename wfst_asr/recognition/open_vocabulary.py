@@ -22,7 +22,7 @@ from wfst_asr.graph import DecodingGraph, GraphCosts
 from wfst_asr.lexicon import Lexicon
 from wfst_asr.search import Searchable
 from wfst_asr.search.lm_composition import OUTSIDE, UNSEEN
-from wfst_asr.words import UNKNOWN, WORD_START, has_spellings
+from wfst_asr.words import UNKNOWN, has_spellings, unmarked
 
 if TYPE_CHECKING:
     from wfst_asr.lm import LanguageModel
@@ -73,10 +73,10 @@ def with_spellings(acceptor: WordAcceptor, topology: HmmTopology) -> WordAccepto
     kept = fst.arcs["ilabel"] < len(known)
     arcs, labels = fst.arcs[kept], len(known) + np.arange(len(tokens) + 1)
     word = _by_size(len(known), _WORD_COSTS)
-    if topology.delimiter or any(token.startswith(WORD_START) for token in tokens):
+    if topology.delimiter or any(token != unmarked(token) for token in tokens):
         bonus = _by_size(len(known), _LETTER_BONUSES)
         arcs["cost"] -= bonus * np.array([0, *map(len, known[1:])])[arcs["ilabel"]]
-        costs = [word, *((_LETTER - bonus) * len(t.removeprefix(WORD_START)) for t in tokens)]
+        costs = [word, *((_LETTER - bonus) * len(unmarked(t)) for t in tokens)]
     else:  # As in Chinese, where one such word could span the whole sentence.
         costs = [0.0, *[word] * len(tokens)]
     words = np.append(arcs["ilabel"], labels)

@@ -16,7 +16,7 @@ from wfst_asr.acoustic.protocol import Floats, Task
 from wfst_asr.errors import ModelError, UsageError
 from wfst_asr.jit import kernel
 from wfst_asr.storage import StrPath, read_text
-from wfst_asr.words import WORD_START, fold
+from wfst_asr.words import WORD_END, WORD_START, fold, unmarked
 
 TokenSource = Sequence[str] | Mapping[str, int] | StrPath
 
@@ -24,7 +24,8 @@ MAX_TOKENS = 100_000
 
 _SPECIAL = re.compile(r"<.+>|\[.+\]|⁇")
 _BLANK = re.compile(r"|[<\[](pad|blank|blk|b|eps|epsilon)[>\]]", re.IGNORECASE)
-_SPACES = ("|", " ", "<space>", "<sp>", WORD_START, "Ġ")
+_LAST, _MORE = "</w>", "@@"  # After a piece that ends a word, or after one that does not.
+_SPACES = ("|", " ", "<space>", "<sp>", WORD_START, "Ġ", _LAST)
 _SPOKEN_MARKS = "'-%&@#"
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
 
@@ -45,12 +46,12 @@ class Tokens:
         self._has_blank = any(map(_BLANK.fullmatch, self.listed))
         units = _units(self.listed, self._has_blank)
         names = [unit for unit in dict.fromkeys(units) if unit]
-        if not set(names) - {DELIMITER, WORD_START}:
+        if not set(names) - {DELIMITER, WORD_START, WORD_END}:
             raise ModelError("none of the tokens is a letter or a word piece")
         self.topology = CtcTopology.of(names)
         columns = {"": BLANK_COLUMN} | {name: BLANK_COLUMN + 1 + n for n, name in enumerate(names)}
         self._columns = np.array([columns[unit] for unit in (*units, "")], np.int32)
-        pauses = ("", DELIMITER, WORD_START, "-")
+        pauses = ("", DELIMITER, WORD_START, WORD_END, "-")
         self._pauses = np.array([columns[unit] for unit in pauses if unit in columns], np.int32)
         # Tokenizers list special tokens that their models lack, and omit a blank that comes last.
         least = max(n + 1 for n, unit in enumerate(units) if unit)
@@ -59,8 +60,7 @@ class Tokens:
     @property
     def language(self) -> str | None:
         """English, if the letters are just those of English."""
-        letters = {letter for name in self.topology.phones[1:] for letter in name}
-        return "en" if all(letter.isascii() for letter in letters - {WORD_START}) else None
+        return "en" if all(unmarked(name).isascii() for name in self.topology.phones[1:]) else None
 
     def check(self, width: int) -> None:
         if width not in self._widths:
@@ -133,12 +133,16 @@ def _listed(tokens: Any) -> tuple[str, ...]:
 
 
 def _units(tokens: tuple[str, ...], has_blank: bool) -> list[str]:
-    """What each token writes: nothing, the delimiter, or folded text, perhaps as a word's start."""
-    if any(token.endswith(("@@", "</w>")) and token not in ("@@", "</w>") for token in tokens):
-        raise ModelError("word pieces that mark a word's end, with @@ or </w>, are not supported")
+    """What each token writes: nothing, the delimiter, or folded text, perhaps marked."""
     plain = ["" if _SPECIAL.fullmatch(t) and t not in _SPACES else t for t in tokens]
     if not has_blank and plain[0] == "-":  # As torchaudio writes the blank.
         plain[0] = ""
+    if any(token.removesuffix(_LAST) not in ("", token) for token in plain):
+        return [_spoken(t.removesuffix(_LAST)) + WORD_END * t.endswith(_LAST) for t in plain]
+    if any(token.removesuffix(_MORE) not in ("", token) for token in plain):
+        ends = [token not in ("", "_") and not token.endswith(_MORE) for token in plain]
+        texts = [_spoken(token.removesuffix(_MORE)) for token in plain]
+        return [text + WORD_END * end for text, end in zip(texts, ends, strict=True)]
     if any(token.startswith("##") and token.strip("#") for token in plain):
         plain = [t[2:] if t.startswith("##") else t and WORD_START + t for t in plain]
     elif any(token.startswith("Ġ") and token[1:] for token in plain):
