@@ -245,6 +245,6 @@ def test_without_the_extra_the_error_names_it(name, tmp_path, monkeypatch):
 
 
 def test_a_released_file_opens():
-    decoder = CtcDecoder.load(Path(__file__).parents[1] / "released" / "recognizer-2-ctc.wfst")
+    decoder = CtcDecoder.load(Path(__file__).parents[1] / "released" / "recognizer-3-ctc.wfst")
     logits = logits_of([*"the|", {"k": 0, "c": 0.3}, *"at|yawned"])
     assert decoder.recognize(logits).text == "the cat yawned"

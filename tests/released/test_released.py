@@ -1,6 +1,7 @@
-"""Files that release 0.1.0 saved open in every later one. Never write them again.
+"""Files that a release saved open in every later one. Never write them again.
 
-The model was trained on the synthetic samples in examples/, so it knows nothing else.
+The models were trained on the synthetic samples in examples/, so they know nothing else. The
+figures are what the release that wrote a file gave.
 """
 
 import json
@@ -13,12 +14,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wfst_asr import Grammar, LanguageModel, Model, Recognizer
+from wfst_asr import Grammar, LanguageModel, Model, Recognizer, Spotter
 from wfst_asr.backends.gmm.english import with_gaussians
 from wfst_asr.hmm import Hmm
 from wfst_asr.lexicon.g2p.guesser import Guesser
 from wfst_asr.recognition.confidence.calibration import Calibration
-from wfst_asr.training import Recording, TrainingOptions, train
+from wfst_asr.recognition.spotting.thresholds import Thresholds
+from wfst_asr.training import NetworkOptions, Recording, TrainingOptions, train
 from wfst_asr.training.gmm.run_folder import fingerprint
 
 HERE = Path(__file__).parent
@@ -49,6 +51,48 @@ def test_a_model_of_version_1():
     grammar = Grammar.from_phrases([COMMAND, PIN])
     recognizer = Recognizer(grammar, model=HERE / "model-1", min_confidence=0)
     assert recognizer.recognize(EXAMPLES / "command.wav").text == COMMAND
+
+
+@pytest.mark.parametrize("kind", ["recognizer", "model"])
+def test_a_network_of_version_2(kind):
+    if kind == "recognizer":
+        recognizer = Recognizer.load(HERE / "recognizer-2.wfst")
+    else:
+        grammar = Grammar.from_phrases({PIN: 4071, "yes that's right": True})
+        recognizer = Recognizer(grammar, model=HERE / "model-2")
+    result = recognizer.recognize(EXAMPLES / "yes.wav")
+    assert result.value is True
+    assert result.confidence == pytest.approx(0.974, abs=0.01)
+    assert [word.start for word in result.words] == pytest.approx([0.24, 0.66, 1.08])
+
+
+def test_a_recognizer_of_version_3():
+    """From templates, with free words under a language model of its own."""
+    recognizer = Recognizer.load(HERE / "recognizer-3.wfst")
+    assert [
+        recognizer.recognize(EXAMPLES / f"{name}.wav").slots for name in ("command", "yes")
+    ] == [
+        {"intent": "Switch", "thing": "kitchen lights"},
+        {"intent": "Agree", "how": "Fully"},
+    ]
+
+
+def test_a_model_of_version_3():
+    model = Model.load(HERE / "model-3")
+    assert model.language == "en-GB"
+    recognizer = Recognizer(Grammar.from_phrases([COMMAND, PIN]), model=model, min_confidence=0)
+    assert recognizer.recognize(EXAMPLES / "command.wav").text == COMMAND
+
+
+def test_a_spotter_of_version_1():
+    (found,) = Spotter.load(HERE / "spotter-1.wfst").find(EXAMPLES / "pin.wav")
+    assert found.keyword == "seven one"
+    assert (found.start, found.end, found.confidence) == pytest.approx((0.87, 2.34, 0.44), abs=0.01)
+
+
+def test_a_set_of_thresholds_of_version_1():
+    (curve,) = Thresholds.load(HERE / "spotting-1.thresholds").curves([7])
+    assert curve == pytest.approx([270.41, 202.93, 135.46, 73.17, 1.98], abs=0.01)
 
 
 def test_a_model_keeps_the_name_by_which_an_adaptation_is_resumed():
@@ -107,6 +151,12 @@ def test_a_calibration_of_version_1():
     )
     assert result.text == COMMAND
     assert result.confidence == today.recognize(EXAMPLES / "command.wav").confidence
+
+
+def test_a_calibration_of_version_2():
+    calibration = Calibration.load(HERE / "confidence-2.calibration")
+    (harmless,), (right,) = calibration(np.full((1, 24), 0.5, np.float32))
+    assert (calibration.threshold, harmless, right) == pytest.approx((0.3, 0.121, 0.028), abs=1e-3)
 
 
 def test_a_calibration_of_version_3():
@@ -190,3 +240,20 @@ def test_an_unfinished_training_of_version_1(tmp_path, monkeypatch):
     options, rows = TrainingOptions(iterations=3, lda=False, mmi_iterations=0), []
     train(corpus, out, options, jobs=1, progress=lambda row, _: rows.append(row))
     assert [row.log_likelihood for row in rows] == pytest.approx([-73.778, -73.687], abs=0.01)
+
+
+@pytest.mark.torch
+def test_an_unfinished_training_of_a_network_of_version_1(tmp_path):
+    from wfst_asr.training.network.fitting import fit
+    from wfst_asr.training.network.speech import _read
+    from wfst_asr.training.network.surroundings import read_surroundings
+
+    work = shutil.copytree(HERE / "network-training-1", tmp_path / "work")
+    (reading,) = _read(work / "shard", [Recording("yes", EXAMPLES / "yes.wav", "yes that's right")])
+    assert len(reading.phones) == 10 and tuple(reading.phones[-1]) == (19, 2, 22640, 24880)
+    options = NetworkOptions(hours=0.08, depth=1)
+    object.__setattr__(options, "width", 4)  # Narrower than users may ask, to keep the file small.
+    rounds = fit(
+        [reading], 23, read_surroundings([], []), options, work / "checkpoint", lambda *_: None
+    )[1]
+    assert len(rounds) == 2 and rounds[0].loss == pytest.approx(0.6449, abs=1e-3)

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 # In a trained model's folder.
 MODEL, LEXICON, UNFINISHED = "model.wfst", "lexicon.txt", "unfinished"
 
-_KIND, _VERSION = "model", 2
+_KIND, _VERSION = "model", 3
 _BACKENDS = {
     "gmm": "gmm.backend.GmmModel",
     "network": "network.backend.NetworkModel",

@@ -17,7 +17,7 @@ from wfst_asr.recognition.model import Model
 from wfst_asr.recognition.settings import Settings
 from wfst_asr.storage import StrPath, open_archive, save_archive
 
-KIND, VERSION = "recognizer", 2
+KIND, VERSION = "recognizer", 3
 
 Arrays = dict[str, NDArray[Any]]
 
