@@ -11,6 +11,7 @@ from hassil import Intents, TextSlotList, recognize_best
 from benchmarks.templates import hears, sample_sentences
 from wfst_asr import Grammar, Recognizer
 from wfst_asr.errors import GrammarError, UsageError
+from wfst_asr.recognition.checking import check_grammar
 from wfst_asr.server.transcript import transcript
 
 HOME = """\
@@ -229,3 +230,10 @@ def test_a_sentence_that_hassil_refuses_is_rejected(zip_codes):
     template["intents"]["It"]["data"][0]["required_keywords"] = ["open"]
     recognizer = Recognizer(Grammar.from_intents(template), min_confidence=0)
     assert recognizer.recognize(zip_codes[0][0], 16000).status == "rejected"
+
+
+def test_check_takes_two_wordings_of_one_intent_for_one_meaning():
+    said = {"On": "(to|too) {name} light[s]", "Off": "to {name} night"}
+    intents = {name: {"data": [{"sentences": [text]}]} for name, text in said.items()}
+    report = check_grammar(Grammar.from_intents({"intents": intents}, lists={"name": ["Hall"]}))
+    assert report.ok and report.near_sound == (("to hall light", "to hall night"),)

@@ -168,6 +168,7 @@ def _meaning(grammar: Grammar, words: list[str]) -> object:
     """The words themselves count only where nothing else gives the sentence a meaning."""
     match = grammar.parse_words(words)
     assert match is not None
-    if match.value != " ".join(words):
+    text = " ".join(words)
+    if match.value != text and match.value != grammar.as_written(text):
         return match.slots, match.value
     return match.slots or match.tags or match.value
