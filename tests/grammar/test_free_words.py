@@ -51,6 +51,17 @@ def test_srgs_has_it_too(text):
     assert Grammar.from_text(text).parse("play let it be").value == "play let it be"
 
 
+def test_a_script_gets_them_as_it_gets_a_rule():
+    grammar = Grammar.from_text(
+        "#ABNF 1.0;\nlanguage en; tag-format <semantics/1.0>; root $s; $s = play $DICTATION "
+        "{out.song = rules.latest()} by $DICTATION {out.band = rules.DICTATION};"
+    )
+    assert grammar.parse("play let it be by the who").slots == {
+        "song": "let it be",
+        "band": "the who",
+    }
+
+
 def test_a_grammar_may_define_a_rule_of_that_name():
     grammar = jsgf("say <DICTATION>; <DICTATION> = this")
     assert grammar.parse("say this") and not grammar.parse("say that")

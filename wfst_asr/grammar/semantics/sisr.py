@@ -7,11 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from wfst_asr.errors import GrammarError
 from wfst_asr.grammar import tree
-from wfst_asr.grammar.derivation import OPEN, WORD, Step, as_written
+from wfst_asr.grammar.derivation import OPEN, WORD, Dictated, Step, as_written
 
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
 _CONTROLS = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True))
@@ -59,6 +60,7 @@ class _Application:
     code: list[str | None] = field(default_factory=list)
     children: list[tuple[str | None, int, int, int | None, Any]] = field(default_factory=list)
     assigned: _Result | None = None
+    latest: _Result | None = None  # Of the rules that it referred to.
 
 
 def evaluate(steps: list[Step], rules: Mapping[str, tree.Rule]) -> Any:
@@ -66,9 +68,11 @@ def evaluate(steps: list[Step], rules: Mapping[str, tree.Rule]) -> Any:
     tokens: list[str] = []
     stack: list[_Application] = []
     jobs: list[tuple[tree.Reference, _Application, int]] = []
-    for kind, item in steps:
+    for (_, before), (kind, item) in pairwise([steps[0], *steps]):
         if kind == WORD:
             tokens.append(as_written(item))
+            if type(item) is Dictated:
+                _add_free_word(stack[-1], tokens, goes_on=type(before) is Dictated)
         elif kind == OPEN:
             if type(item) is tree.Reference:
                 stack.append(_Application(rules[item.name], len(tokens)))
@@ -87,14 +91,22 @@ def evaluate(steps: list[Step], rules: Mapping[str, tree.Rule]) -> Any:
                 jobs.append((item, done, len(tokens)))
             elif done.assigned:
                 result = done.assigned
-            elif done.children:
-                result = _Result(*done.children[-1][3:])
+            elif done.latest:
+                result = done.latest
             else:
                 result = _Result(None, " ".join(tokens[done.start :]))
             if stack:
+                stack[-1].latest = result
                 stack[-1].code.append(None)
                 stack[-1].children.append((_variable(item), done.start, len(tokens), *result))
     return result.constant if result.job is None else _run(tokens, jobs, result.job)
+
+
+def _add_free_word(application: _Application, tokens: list[str], goes_on: bool) -> None:
+    """To scripts, a run of them is a rule DICTATION whose value is its words."""
+    first = application.children.pop()[1] if goes_on else len(tokens) - 1
+    application.code += [] if goes_on else [None]
+    application.children.append(("DICTATION", first, len(tokens), None, " ".join(tokens[first:])))
 
 
 def _variable(reference: tree.Reference) -> str | None:
