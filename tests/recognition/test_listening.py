@@ -94,6 +94,13 @@ def test_only_a_command_soon_after_the_wake_word_is_heard(lights, computer, paus
     assert once[0].words[0].start == pytest.approx(2.25 + len(computer) / 16000, abs=0.1)
 
 
+def test_the_wake_word_is_said_as_the_lexicon_has_it(computer, pause):
+    recognizer = Recognizer(EXAMPLES / "lights.gram", lexicon={"hal": "K AH M P Y UW T ER"})
+    stream = recognizer.with_settings(alternatives=1).stream(wake="hal")
+    audio = np.concatenate([pause(1), computer, pause(1), example("command"), pause(2)])
+    assert [result.slots for result in feed(stream, audio, 320)] == [LIGHTS]
+
+
 def test_the_wake_words_last_sound_is_no_utterance(pause):
     """Its "t" outlasts the detection, and passes for a first digit that waits for more."""
     stream = Recognizer("pin:4").stream(wake="yes that's right")

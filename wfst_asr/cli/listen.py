@@ -50,7 +50,9 @@ def listen(
     if source not in (None, "-"):
         raise click.BadParameter("for a file, use: wfst-asr recognize --split")
     layout = options.layout(shared)
-    recognizer = options.make_recognizer(shared)
+    # A saved recognizer holds no lexicon, so its wake word may need one.
+    fixed = {"lexicon": None} if wake and shared["graph"] else {}
+    recognizer = options.make_recognizer(shared, **fixed)
     spotter = None
     if wake:
         from wfst_asr import Spotter

@@ -14,6 +14,7 @@ import click
 
 from wfst_asr.cli import grammar_options, home_assistant, options, stream_options
 from wfst_asr.errors import Error, UsageError
+from wfst_asr.language_tags import primary
 
 if TYPE_CHECKING:
     from wfst_asr.recognition import Recognizer
@@ -107,7 +108,7 @@ def serve(
     default, defaults = recognizers[recognizers.default], stream_options.given(shared)
     default.stream(rate, **defaults)  # Bad options fail now, and not in every call.
     spotter, model = None, default.model
-    if wake or (wyoming is not None and (model.language or "").startswith("en")):
+    if wake or (wyoming is not None and primary(model.language) == "en"):
         spotter = Spotter(
             wake or _WAKE_WORD, model=model, lexicon=shared["lexicon"], sensitivity=sensitivity
         )
@@ -164,6 +165,8 @@ def _make(
     others = set().union(*map(options.taken_by, kinds)) - options.taken_by(kind)
     if kind == "grammar" and name != next(iter(sources)):
         others |= _FOR_THE_FIRST
+    if kind == "graph":  # Wake words and clients' grammars have a use for it.
+        others.add("lexicon")
     own = {key: () if isinstance(arguments[key], tuple) else None for key in others & {*arguments}}
     chosen = {**arguments, **own, **dict.fromkeys(_KINDS), kind: source}
     return link.recognizer(name, chosen) if link else options.make_recognizer(chosen)

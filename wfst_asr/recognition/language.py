@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,6 +45,8 @@ class Language:
     # A larger model whose costs replace this one's in the lattice.
     rescorer: LanguageModel | None = None
     free_words: FreeWords | None = None  # Under a grammar with <DICTATION>.
+    # The user's pronunciations, for a stream's wake words. They are not saved.
+    lexicon: Lexicon | Path | None = None
 
     def __post_init__(self) -> None:
         first, second = self.source, self.rescorer

@@ -11,6 +11,7 @@ from io import IOBase
 from itertools import chain
 from numbers import Real
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -135,6 +136,10 @@ class Recognizer:
         else:
             compiled = compile_language_model(source, model, words, costs, on_the_fly, stages)
         compiled = with_free_words(compiled, model, words, costs, dictation)
+        if isinstance(lexicon, (str, PathLike)):  # Its path is far smaller to send to a worker.
+            compiled = replace(compiled, lexicon=Path(lexicon).absolute())
+        elif lexicon is not None:
+            compiled = replace(compiled, lexicon=Lexicon().overlay(lexicon))
         if rescore is not None:
             compiled = replace(compiled, rescorer=rescore)
         self._assemble(model, compiled.on(reference_date), settings, stages or ())

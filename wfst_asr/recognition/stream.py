@@ -112,7 +112,7 @@ class Stream:
                 timing = self._rate, new["key_timeout"], self._now
                 keypad = Keypad(own or decoder.grammar, *timing) if keys else None
             if changes.keys() & {"wake", "wake_timeout"}:
-                gate = wake_gate(new["wake"], decoder.model, new["wake_timeout"], self._now)
+                gate = wake_gate(new["wake"], decoder, new["wake_timeout"], self._now)
             self._segmenter.endpointer.limit(new["end_silence"], new["max_utterance"])
             if "no_input" in changes or gate is not self._gate:
                 self._asked = self._now if gate is None or gate.until else None

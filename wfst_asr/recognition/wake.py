@@ -7,7 +7,7 @@ from math import inf
 from wfst_asr.errors import UsageError
 from wfst_asr.frontend.live import Block
 from wfst_asr.frontend.loudness import decibels
-from wfst_asr.recognition.model import Model
+from wfst_asr.recognition.decoding.online import OnlineDecoder
 from wfst_asr.recognition.spotting.spotter import Spotter
 
 WAKE_TIMEOUT = 5.0
@@ -52,12 +52,13 @@ class WakeGate:
 
 
 def wake_gate(
-    wake: str | Iterable[str] | Spotter | None, model: Model, timeout: float, start: float
+    wake: str | Iterable[str] | Spotter | None, decoder: OnlineDecoder, timeout: float, start: float
 ) -> WakeGate | None:
-    """For a stream of this model, from so many seconds into it."""
+    """For a stream with this decoder, from so many seconds into it."""
     if wake is None:
         return None
-    spotter = wake if isinstance(wake, Spotter) else Spotter(wake, model=model)
+    model, lexicon = decoder.model, decoder.lexicon
+    spotter = wake if isinstance(wake, Spotter) else Spotter(wake, model=model, lexicon=lexicon)
     if spotter.model.acoustic.sample_rate != model.acoustic.sample_rate:
         raise UsageError("the spotter's model has another sample rate than the recognizer's")
     return WakeGate(spotter, timeout, start)

@@ -36,6 +36,7 @@ class OnlineDecoder:
         self.model, self._language, self._settings = model, language, settings
         states, topology = language.graph.hmm_states, model.topology
         self.grammar = language.source if isinstance(language.source, Grammar) else None
+        self.lexicon = language.lexicon
         self._starts_word = states["mark"] == Mark.WORD
         self._decoder = Decoder(language.searchable, Pruning(settings.beam, settings.max_active))
         self.reset()
