@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice, product
 
 EPSILON_SYMBOL = "<eps>"
@@ -61,6 +62,12 @@ def is_decoration(character: str) -> bool:
     # An emoji newer than Python's tables is unassigned.
     kinds = ("So", "Sk", "Cf", "Cc", "Co", "Cn")
     return unicodedata.category(character) in kinds and character not in _SPOKEN_SYMBOLS
+
+
+@cache
+def combining_marks() -> str:
+    """Accents and the vowel signs of Indic scripts, which to regular expressions are no letters."""
+    return "".join(c for c in map(chr, range(0x300, 0x3100)) if unicodedata.category(c)[0] == "M")
 
 
 def is_spoken_sign(character: str) -> bool:

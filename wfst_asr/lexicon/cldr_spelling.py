@@ -12,6 +12,7 @@ from wfst_asr.lexicon.entries import is_letter
 from wfst_asr.lexicon.expressions import NEVER, Either, Expression, unusual
 from wfst_asr.lexicon.numbers import roman_value
 from wfst_asr.lexicon.signs import SIGNS, Signs
+from wfst_asr.words import combining_marks
 
 SILENT = "-_.,:;!?¿¡/\\|~'\"()[]{}«»„\u2010\u2011\u2013\u2014\u201c\u201d"
 
@@ -181,8 +182,7 @@ class Reader:
 def _pieces(language: str) -> re.Pattern[str]:
     signs = SIGNS.get(language, Signs())
     units = "|".join(map(re.escape, sorted(signs.units, key=len, reverse=True))) or "(?!)"
-    marks = "".join(c for c in map(chr, range(0x300, 0x3100)) if unicodedata.category(c)[0] == "M")
-    letter = rf"(?:(?![¼-¾⅐-⅞²³])[^\W\d_]|[{marks}])"
+    letter = rf"(?:(?![¼-¾⅐-⅞²³])[^\W\d_]|[{combining_marks()}])"
     return re.compile(
         r"(?P<hours>[0-9]{1,2})[:h](?P<minutes>[0-5][0-9])(?![0-9:])"
         rf"|(?P<rank>[1-9][0-9]{{0,3}})(?:{signs.ordinal})(?!{letter})"

@@ -14,8 +14,8 @@ from wfst_asr.words import fold
 VULGAR_FRACTIONS = "¼-¾⅐-⅞"
 
 _FRACTION = re.compile(f"[0-9]+/[0-9]+|[{VULGAR_FRACTIONS}]")
-# Shorter ones with C, D or M, such as CD, DC and MIX, are seldom numbers.
 _PLAIN = re.compile("[a-z' ]*")  # Every use needs a number or a capital.
+# Shorter ones with C, D or M, such as CD, DC and MIX, are seldom numbers.
 _LIKELY_ROMAN = re.compile("[IVX]|[IVXL]{2,}|[IVXLCDM]{4,}|MM[IVXL]")
 
 

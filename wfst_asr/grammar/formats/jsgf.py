@@ -54,9 +54,7 @@ class _Parser(notation.Parser):
             else:
                 start, definition = self._start, self.definition(name)
                 written = self.source[start : self._passed]
-                definitions.setdefault(
-                    written, definition
-                )  # One that is only repeated does no harm.
+                definitions.setdefault(written, definition)  # An exact repeat does no harm.
         return Document(tuple(definitions.values()), name, tuple(imports))
 
     def definition(self, grammar: str | None) -> Definition:

@@ -1,13 +1,12 @@
 """From a token as people write it to words and sentence ends."""
 
 import re
-import unicodedata
 from collections.abc import Container
 from functools import cache
 
 from wfst_asr.fst import EPSILON_SYMBOL
 from wfst_asr.lm.words import END, START, UNKNOWN
-from wfst_asr.words import JOINERS, fold, known_part, known_spelling, respelled
+from wfst_asr.words import JOINERS, combining_marks, fold, known_part, known_spelling, respelled
 
 # Their full stop does not end a sentence.
 _TITLES = frozenset(
@@ -59,9 +58,7 @@ def sentence_words(text: str, known: Container[str] = ()) -> list[str]:
 
 @cache
 def _pieces() -> re.Pattern[str]:
-    # Accents and the vowel signs of Indic scripts are not among regular expressions' letters.
-    marks = "".join(c for c in map(chr, range(0x300, 0x3100)) if unicodedata.category(c)[0] == "M")
-    run = rf"(?: [^\W_] | [{marks}{JOINERS}] )+"
+    run = rf"(?: [^\W_] | [{combining_marks()}{JOINERS}] )+"
     return re.compile(
         rf"""(?P<tag> </?[\w-]+> )
         | (?: [^\W\d_] \. ){{2,}} (?!\w)
