@@ -20,7 +20,8 @@ from wfst_asr.recognition.scores import MatrixScores, ScoredAudio
 from wfst_asr.recognition.settings import Settings
 from wfst_asr.search import BestPath, Decoder, Pruning, widening_search
 
-_RETRY_FACTOR = 3
+# Times the beam and the cap. In a wide beam, the cap sets the cost, so it is raised last.
+_WIDENING = (1, 1), (3, 1), (3, 3)
 
 
 class Found(NamedTuple):
@@ -89,7 +90,7 @@ class OfflineDecoder:
 
     def _attempts(self, scores: Scores, lattice_beam: float) -> list[Pruning]:
         beam, max_active = self._pruning.beam * scores.beam_scale, self._pruning.max_active
-        return [Pruning(n * beam, n * max_active, lattice_beam) for n in (1, _RETRY_FACTOR)]
+        return [Pruning(b * beam, n * max_active, lattice_beam) for b, n in _WIDENING]
 
     def _best_path(self, scores: Scores) -> BestPath | None:
         return next(widening_search(self._decoder, scores.scorer, self._attempts(scores, 0)), None)
