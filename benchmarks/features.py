@@ -50,7 +50,7 @@ FEATURES = {
     "estimate": (10_000, 300_000, "words", "OpenGrm"),
     "hmm": (1000, 30_000, "steps", "hmmlearn"),
 }
-ENOUGH_SECONDS, MAX_RUNS = 0.7, 5
+ENOUGH_SECONDS, MAX_RUNS = 2.0, 5
 PEER_LIMIT = 10
 
 
