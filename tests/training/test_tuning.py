@@ -84,6 +84,14 @@ def test_a_transcript_is_in_the_grammar_by_its_sound(text, meaning):
     assert (found and found.value) == meaning
 
 
+def test_a_command_that_needs_context_is_in_the_templates():
+    block = {"sentences": ["turn on the {name}"], "requires_context": {"domain": "light"}}
+    lists = {"name": ["Kitchen lights"]}
+    grammar = Grammar.from_intents({"intents": {"On": {"data": [block]}}}, lists=lists)
+    before = tune(recordings(command=COMMAND, yes="yes that's right"), grammar).before
+    assert before.right == (1, 1) and before.outside_wrong == (0, 1)
+
+
 def test_a_threshold_that_rejects_every_command_is_mended_and_saved(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     said = [("command", COMMAND)] * 6 + [("pin", "4071"), ("yes", "Yes, that's right")] * 3

@@ -28,7 +28,9 @@ class Meanings:
         if not recording.words:
             return None
         grammar = self._grammar
-        written = grammar.parse(recording.transcript) or grammar.parse(recording.text)
+        # As a recognizer reads its words: under templates, that assumes the context they need.
+        said = grammar.parse_words(recording.words)
+        written = said or grammar.parse(recording.transcript) or grammar.parse(recording.text)
         return written or self._by_sound([self._sounds(word) for word in recording.words])
 
     def _by_sound(self, said: Sequence[Sounds]) -> Match | None:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from wfst_asr.errors import abridged
 from wfst_asr.graph import GraphCosts
 from wfst_asr.recognition import Recognizer
 from wfst_asr.training.scoring import score
@@ -162,7 +163,7 @@ class Tuning:
 
     def __str__(self) -> str:
         confusions = (
-            f"{times:4}  {said or '(nothing)'} -> {heard or '(nothing)'}"
+            f"{times:2}  {said or '(nothing)'} -> {heard or '(nothing)'}"
             for said, heard, times in self.confusions
         )
         failed = [t for t in self.final.trials if t.outcome != ("rejected", "right")[t.is_inside]]
@@ -216,10 +217,9 @@ def _failure(trial: Trial) -> str:
     name = trial.id if trial.id.isprintable() else repr(trial.id)
     said = f"{trial.said!r}{'' if trial.is_inside else ', outside the grammar'}"
     heard = "" if trial.is_right else f", heard {repr(trial.heard) if trial.heard else 'nothing'}"
-    return f"  {trial.outcome:<9}{trial.confidence:5.2f}  {name}: {said}{heard}"
+    return f"{trial.outcome:<9}{trial.confidence:5.2f}  {name}: {said}{heard}"
 
 
 def _listing(title: str, lines: Iterable[str]) -> list[str]:
-    found = list(lines)
-    more = [f"  and {len(found) - _LISTED} more"] * (len(found) > _LISTED)
-    return [title, *found[:_LISTED], *more] if found else []
+    found = [f"  {line}" for line in abridged(lines, _LISTED)]
+    return [title, *found] if found else []
