@@ -7,6 +7,7 @@ import soundfile
 from click.testing import CliRunner
 from praatio import textgrid
 
+from wfst_asr import Model
 from wfst_asr.cli import app
 from wfst_asr.frontend import Audio
 from wfst_asr.training.aligner import Aligner, AlignmentError
@@ -41,6 +42,14 @@ def test_word_times_are_near_those_of_kaldi(data, speech, model):
     assert [word.start for word in alignment.words] == pytest.approx(kaldi, abs=near)
     assert [phone.phone for phone in alignment.words[-1].phones] == ["N", "AY", "N"]
     assert [word.word for word in alignment.words if word.guessed] == ["rubbowt"]
+
+
+def test_workers_align_with_the_whole_of_a_model(speech):
+    model = Model.load("en-us-gmm")
+    aligner = Aligner(replace(model, calibration=replace(model.calibration, scale=3.0)))
+    text = f"{SENTENCE} hello"
+    ((_, found),) = aligner.align_corpus(Corpus([Recording(speech.stem, speech, text)]))
+    assert found.words == aligner.align(speech, text).words
 
 
 def test_ten_minutes_align_as_their_sentences_do_alone(data, aligner):

@@ -7,11 +7,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from wfst_asr.acoustic import AcousticModel
 from wfst_asr.errors import Error, UnknownWordsError, UsageError
 from wfst_asr.frontend import Audio, AudioSource, read_audio
 from wfst_asr.grammar.text import capitalized_words, without_punctuation
-from wfst_asr.lexicon import Vocabulary
+from wfst_asr.lexicon import Lexicon, Vocabulary
 from wfst_asr.recognition import Model
 from wfst_asr.recognition.model import SHIPPED, ModelSource
 from wfst_asr.storage import StrPath
@@ -46,12 +45,12 @@ class Aligner:
         self._lexicon = self.model.lexicon.overlay(lexicon)
         self._known = self._lexicon.own()  # Capitals hide no English spelling.
         # A worker reads a model that is on disk itself, once.
-        self._source: AcousticModel | StrPath | None = None
+        self._source: ModelSource = None
         if isinstance(model, (str, os.PathLike)):
             is_name = model in SHIPPED or not Path(model).exists()
             self._source = model if is_name else Path(model).absolute()
         elif model is not None:
-            self._source = self.model.acoustic
+            self._source = replace(self.model, words=Lexicon())  # Batches bring their own.
         self._search = AlignmentSearch(self.model, max_mismatch)
 
     def align(
@@ -137,7 +136,7 @@ def _keep(model: Model) -> Model:
 
 def _align_batch(
     batch: tuple[Batch, Vocabulary],
-    model: AcousticModel | StrPath | None,
+    model: ModelSource,
     max_mismatch: float,
 ) -> list[Alignment | Error]:
     recordings, vocabulary = batch

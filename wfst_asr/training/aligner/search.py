@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wfst_asr.acoustic.protocol import WithPhoneTrigram
-from wfst_asr.errors import Error
+from wfst_asr.errors import Error, abridged
 from wfst_asr.frontend import Audio
 from wfst_asr.frontend.loudness import FRAME_SECONDS, decibels
 from wfst_asr.frontend.vad import find_speech
@@ -49,7 +49,7 @@ class AlignmentSearch:
         model, duration = self._model, round(len(audio.samples) / audio.sample_rate, 6)
         words = [word for word in text.words if word in vocabulary.pronunciations]
         if 2 * len(words) < len(text.words):
-            unknown = ", ".join(map(repr, sorted(set(text.words).difference(words))[:20]))
+            unknown = ", ".join(abridged(map(repr, sorted(set(text.words).difference(words))), 20))
             raise AlignmentError(f"no pronunciation for {unknown}; add each to a lexicon")
         if not words:
             return Alignment("", None, 0.0, duration, 0.0, (), (), text.written)
@@ -82,7 +82,7 @@ class AlignmentSearch:
             in_gaps = (free.is_speech & (timeline["word"] == GAP)).sum()
             seconds = loud * FRAME_SECONDS * (1 - in_gaps / max(free.is_speech.sum(), 1))
             excess = float(timeline["excess"].sum()) * self._own_scale
-            return excess * self._unit / (seconds + _SLACK_SECONDS)
+            return excess * self._unit / (float(seconds) + _SLACK_SECONDS)
 
         forced = graph.timeline(path, free)
         del graph
