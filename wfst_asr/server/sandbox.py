@@ -31,7 +31,7 @@ _model: Model  # In the child.
 class Sandbox:
     """One child, which starts when it is needed. It serves one thread at a time."""
 
-    def __init__(self, model: Model, limits: Limits | None) -> None:
+    def __init__(self, model: Model, limits: Limits) -> None:
         self._model, self._limits = model, limits
         self._pool: Any = None
 
@@ -39,22 +39,20 @@ class Sandbox:
         """What the function makes of the model, and its size in bytes."""
         limits = self._limits
         if (pool := self._pool) is None:
-            start = self._model, limits and limits.compile_memory
+            start = self._model, limits.compile_memory
             pool = self._pool = ProcessPoolExecutor(
                 1, timeout=_IDLE_SECONDS, initializer=_start, initargs=start
             )
         try:
             pool.submit(int).result()  # The time to start is not the grammar's.
-            job = pool.submit(_run, function, limits is not None)
-            data = job.result(limits and limits.compile_seconds)
+            job = pool.submit(_run, function)
+            data = job.result(limits.compile_seconds)
         except TimeoutError:
-            assert limits
             self.close()
             raise _beyond(f"{limits.compile_seconds:g} s (--compile-seconds)") from None
         except (MemoryError, BrokenExecutor):
             self.close()
-            most = f"{limits.compile_memory:g} MB (--compile-memory)" if limits else "all memory"
-            raise _beyond(most) from None
+            raise _beyond(f"{limits.compile_memory:g} MB (--compile-memory)") from None
         except RecursionError:
             raise UsageError("the grammar is nested too deeply") from None
         # Only our own code wrote this, in our own child.
@@ -70,13 +68,11 @@ def _beyond(limit: str) -> Refusal:
     return Refusal(f"the grammar takes more than {limit} to compile; simplify it", "compile", 413)
 
 
-def _start(model: Model, megabytes: float | None) -> None:
+def _start(model: Model, megabytes: float) -> None:
     global _model
     _model = model
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group.
     logging.disable()  # Notices quote a client's words.
-    if megabytes is None:
-        return
     # The dictionary, the guesser and their kernels load now, outside the limits.
     with suppress(Error):
         Recognizer(Grammar.from_phrases(["zyxomab"]), model=model)
@@ -89,9 +85,9 @@ def _start(model: Model, megabytes: float | None) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (wanted if hard < 0 else min(wanted, hard), hard))
 
 
-def _run(function: Callable[[Model], Any], is_limited: bool) -> bytes:
+def _run(function: Callable[[Model], Any]) -> bytes:
     _Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(function(_model))
-    if is_limited and file.tell() > MAX_COMPILED * MEGABYTE:
+    if file.tell() > MAX_COMPILED * MEGABYTE:
         raise too_large("the compiled grammar", MAX_COMPILED, "MB", "serve it with --grammar")
     return file.getvalue()
 

@@ -1,10 +1,9 @@
 """What all protocols of one server share."""
 
-import asyncio
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from math import inf
 from time import monotonic
 from typing import Any
@@ -12,7 +11,6 @@ from weakref import WeakKeyDictionary
 
 from wfst_asr.errors import Error
 from wfst_asr.recognition import Recognizer, Result
-from wfst_asr.recognition.model import Model
 from wfst_asr.recognition.spotting.spotter import Spotter
 from wfst_asr.server.compiler import Compiler
 from wfst_asr.server.config import Config
@@ -20,7 +18,6 @@ from wfst_asr.server.connections import Connections
 from wfst_asr.server.limits import Limits, Refusal
 from wfst_asr.server.metrics import Metrics
 from wfst_asr.server.recognizers import Recognizers
-from wfst_asr.server.sandbox import Sandbox
 from wfst_asr.server.sources import Source
 from wfst_asr.server.threads import Threads
 from wfst_asr.server.warming import warm_up
@@ -89,16 +86,6 @@ class Service:
     async def spotter(self, phrases: Iterable[str]) -> Spotter:
         spotter = await self.compiler.compiled(Source("keywords", tuple(phrases)))
         return spotter.with_sensitivity(self._sensitivity)
-
-    async def rebuild(self, name: str, build: Callable[[Model], Recognizer]) -> None:
-        """Replace a recognizer by what `build` makes of its model, in a child process."""
-        sandbox = Sandbox(self.recognizers[name].model, None)
-        try:
-            recognizer, _ = await asyncio.to_thread(sandbox.call, build)
-        finally:
-            await asyncio.to_thread(sandbox.close)
-        self._factors[recognizer] = await self.recordings.run(warm_up, recognizer)
-        self.recognizers.replace(name, recognizer)
 
     def report(self, protocol: str, results: Iterable[Result], since: float) -> None:
         """Count these results, whose last audio was read at that monotonic time."""

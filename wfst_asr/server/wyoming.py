@@ -19,6 +19,7 @@ from wyoming.wake import Detect, Detection, NotDetected
 from wfst_asr.errors import AudioError, Error, UsageError
 from wfst_asr.frontend.audio import checked_rate
 from wfst_asr.frontend.layout import Layout
+from wfst_asr.language_tags import primary
 from wfst_asr.recognition import Recognizer, Result
 from wfst_asr.recognition.spotting.spotter import Spotter
 from wfst_asr.recognition.spotting.stream import SpotterStream
@@ -79,7 +80,7 @@ class Wyoming:
 
 
 def _languages(listener: Recognizer | Spotter) -> list[str]:
-    return [(listener.model.language or "en").partition("-")[0]]
+    return [primary(listener.model.language) or "en"]
 
 
 class _Limited:
@@ -159,7 +160,7 @@ class _Session:
         recognizers = self._service.recognizers
         if name and str(name) not in recognizers:
             raise UsageError(f"there is no model {name!r:.60}; there are {', '.join(recognizers)}")
-        wanted = [str(language).partition("-")[0].lower()]
+        wanted = [primary(str(language).lower())]
         fitting = (each for each in recognizers if _languages(recognizers[each]) == wanted)
         return str(name or next(fitting, recognizers.default))
 
