@@ -177,3 +177,11 @@ def test_no_descriptor_leaks(pin, saved):
         with pytest.raises(AudioError):
             read_audio(saved(data))
     assert lowest_free() == before
+
+
+def test_a_large_file_in_memory_never_reaches_the_disk(monkeypatch):
+    """The server promises that of its uploads."""
+    monkeypatch.setattr("wfst_asr.frontend.files._LARGEST_IN_MEMORY", 1000)
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: pytest.fail("written to disk"))
+    soundfile.write(file := io.BytesIO(), np.arange(5000, dtype=np.int16), 8000, format="WAV")
+    assert read_audio(io.BytesIO(file.getvalue())).samples.tolist() == list(range(5000))

@@ -186,12 +186,18 @@ class TestHttp:
         expected = json.dumps(Recognizer("pin:4", min_confidence=0.1).recognize(PIN_FILE).to_json())
         assert server.request("/recognize", PIN_FILE) == (200, json.loads(expected))
 
-    def test_a_form_may_name_the_grammar_and_hold_any_format(self, server):
+    @pytest.mark.parametrize("name", [b"a.mp3", b"call.ALAW"])
+    def test_a_form_may_name_the_grammar_and_hold_any_format(self, server, name):
         samples, rate = soundfile.read(EXAMPLES / "command.wav")
-        soundfile.write(file := io.BytesIO(), np.stack([samples] * 2, 1), rate, format="MP3")
+        if name == b"a.mp3":
+            soundfile.write(file := io.BytesIO(), np.stack([samples] * 2, 1), rate, format="MP3")
+        else:
+            soundfile.write(
+                file := io.BytesIO(), samples[:: rate // 8000], 8000, "ALAW", format="RAW"
+            )
         part = b'--edge\r\nContent-Disposition: form-data; name="%s"%s\r\n\r\n%s\r\n'
         form = part % (b"grammar", b"", b"lights")
-        form += part % (b"file", b'; filename="a.mp3"', file.getvalue()) + b"--edge--\r\n"
+        form += part % (b"file", b'; filename="%s"' % name, file.getvalue()) + b"--edge--\r\n"
         _, reply = server.request(
             "/recognize", form, Content_Type="multipart/form-data; boundary=edge"
         )

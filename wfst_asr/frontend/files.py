@@ -141,7 +141,9 @@ def _seekable(source: Any, stack: ExitStack) -> IO[bytes]:
 
 
 def _copy(file: IO[bytes], stack: ExitStack) -> IO[bytes]:
-    """Of the rest of a file: in memory, or on disk if it is large."""
+    """Of the rest of a file: in memory, or on disk if it is large and not in memory already."""
+    if isinstance(file, io.BytesIO):
+        return io.BytesIO(file.read())
     from shutil import copyfileobj
     from tempfile import SpooledTemporaryFile
 

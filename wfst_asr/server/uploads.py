@@ -4,8 +4,9 @@ import io
 from collections import deque
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
+from pathlib import PurePath
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -13,6 +14,7 @@ from starlette.requests import Request
 
 from wfst_asr.errors import TooLongError, UsageError
 from wfst_asr.frontend import open_audio
+from wfst_asr.frontend.files import HEADERLESS_SUFFIXES
 from wfst_asr.grammar import Grammar
 from wfst_asr.recognition import Recognizer, Result
 from wfst_asr.server import config
@@ -24,6 +26,11 @@ from wfst_asr.server.service import Service, tuned
 PATIENCE = 30  # Seconds for the next piece of a body.
 _UPLOADS_IN_MEMORY = 5  # Of the largest size.
 _MAX_DIVIDED_SECONDS = 6 * 3600
+
+
+class _Upload(NamedTuple):
+    data: bytes = b""
+    suffix: str = ""  # Of its name in a form, which alone tells the format of a telephone's file.
 
 
 class Uploads:
@@ -40,15 +47,15 @@ class Uploads:
                 raise Refusal(
                     "too many recordings wait (--max-backlog); try again later", "backlog"
                 )
-            data, fields = await _parts(request, body, limits)
-            if not data:
+            upload, fields = await _parts(request, body, limits)
+            if not upload.data:
                 raise UsageError("send an audio file as the body, or as the one file of a form")
             settings, ignored = config.read(
                 {**request.query_params, **fields}, limits, service.recognizers
             )
             recognizer = tuned(await service.recognizer(settings.get("source")), settings)
             since = monotonic()
-            results = await service.recordings.run(_recognize, recognizer, data, settings, limits)
+            results = await service.recordings.run(_recognize, recognizer, upload, settings, limits)
         service.report("http", results, since)
         replies = [result.to_json() for result in results]
         for reply in replies:
@@ -88,10 +95,10 @@ class Uploads:
 
 async def _parts(
     request: Request, body: AsyncGenerator[bytes], limits: Limits
-) -> tuple[bytes, dict[str, str]]:
+) -> tuple[_Upload, dict[str, str]]:
     """The file, and any other fields of a form."""
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        return b"".join([piece async for piece in body]), {}
+        return _Upload(b"".join([piece async for piece in body])), {}
     parser = MultiPartParser(
         request.headers, body, max_files=1, max_fields=50, max_part_size=limits.message_bytes
     )
@@ -100,17 +107,24 @@ async def _parts(
         form = await parser.parse()
     except (MultiPartException, ValueError) as error:
         raise UsageError(f"cannot read the form: {getattr(error, 'message', error)}") from None
-    files = [await each.read() for _, each in form.multi_items() if isinstance(each, UploadFile)]
+    file = next((each for _, each in form.multi_items() if isinstance(each, UploadFile)), None)
+    upload = _Upload(await file.read(), PurePath(file.filename or "").suffix) if file else _Upload()
     await form.close()
-    return b"".join(files), {name: each for name, each in form.items() if isinstance(each, str)}
+    return upload, {name: each for name, each in form.items() if isinstance(each, str)}
 
 
-def _recognize(recognizer: Recognizer, data: bytes, given: Config, limits: Limits) -> list[Result]:
+def _recognize(
+    recognizer: Recognizer, upload: _Upload, given: Config, limits: Limits
+) -> list[Result]:
     rate = given.get("sample_rate")
     layout = {name: given[name] for name in config.FORMAT[1:] if given.get(name) is not None}
 
     def source() -> Any:
-        return io.BytesIO(data) if rate is None else data
+        file = io.BytesIO(upload.data)
+        if upload.suffix.lower() in HEADERLESS_SUFFIXES:
+            file.name = f"upload{upload.suffix}"
+            return file
+        return file if rate is None else upload.data
 
     is_divided = given.get("split") or not isinstance(recognizer.language, Grammar)
     most = _MAX_DIVIDED_SECONDS if is_divided else limits.max_seconds
