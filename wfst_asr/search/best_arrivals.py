@@ -18,7 +18,7 @@ ARRIVAL = np.dtype([("node", "u4"), ("state", "u4"), ("move", "u4"), ("cost", "f
 NO_OFFER = np.uint64(2**64 - 1)
 
 # A move is an arc's place among its node's, or 0 for the self-loop, and then the token.
-_TOKEN_BITS = 17
+_TOKEN_BITS = 16  # Which also bounds what each of many streams keeps for all nodes.
 _MOST_NODES, _MOST_ARCS = 1 << _TOKEN_BITS, (1 << 32 - _TOKEN_BITS) - 1
 _SIGN = 1 << 31
 
