@@ -8,9 +8,9 @@ no hash and no branch, and a token is made only for a winner that is within the 
 import numpy as np
 
 from wfst_asr.fst import NodeGraph
-from wfst_asr.jit import Closure, inline, lanes
+from wfst_asr.jit import Closure, inline
 from wfst_asr.jit.lanes import WIDTH
-from wfst_asr.jit.scores import ScoreTable
+from wfst_asr.jit.scores import ScoreTable, fetch, want
 from wfst_asr.search.tokens import TOKENS_FULL, Graph, Search
 from wfst_asr.search.word_lattice import append_word
 
@@ -50,13 +50,8 @@ def pass_best(
         search.offers[arrival.node] = NO_OFFER
         arrival.move, arrival.cost = np.uint32(offer), _cost_of(offer)
         state = arrival.state = np.uint32(graph.nodes[arrival.node].state)
-        if table.blocks[state] != block:
-            table.blocks[state] = block
-            table.wanted[missing] = state
-            missing += 1
-    if missing:
-        table.request[0], table.request[1] = block * WIDTH, missing
-        lanes.run(scorer)
+        missing = want(table, state, block, missing)
+    fetch(table, scorer, block, missing)
     best = np.float32(np.inf)
     for arrival in search.arrivals[:count]:
         arrival.cost += table.costs[arrival.state, lane]

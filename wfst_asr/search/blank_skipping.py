@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wfst_asr.jit import Closure, inline, kernel, lanes
-from wfst_asr.jit.lanes import WIDTH
-from wfst_asr.jit.scores import ScoreTable
+from wfst_asr.jit import Closure, inline, kernel
+from wfst_asr.jit.scores import ScoreTable, fetch
 from wfst_asr.search.tokens import NONE, Graph, Search
 
 _SHARE = 0.7  # Of the beam: a state whose score is above that is far behind.
@@ -27,8 +26,7 @@ def far_behind(search: Search) -> np.float32:
 def fetch_all(graph: Graph, table: ScoreTable, scorer: Closure, block: int) -> None:
     for state in range(graph.num_states):
         table.blocks[state], table.wanted[state] = block, state
-    table.request[0], table.request[1] = block * WIDTH, graph.num_states
-    lanes.run(scorer)
+    fetch(table, scorer, block, graph.num_states)
 
 
 @inline

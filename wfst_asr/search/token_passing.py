@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from wfst_asr.jit import Closure, inline, kernel, lanes
 from wfst_asr.jit.lanes import WIDTH
-from wfst_asr.jit.scores import ScoreTable
+from wfst_asr.jit.scores import ScoreTable, fetch, want
 from wfst_asr.search.best_arrivals import pass_best
 from wfst_asr.search.blank_skipping import far_behind, fetch_all, is_idle, is_spared
 from wfst_asr.search.heap import pop, push
@@ -212,13 +212,8 @@ def _add_scores(
     for candidate in candidates:
         search.slots[candidate.slot] = NONE
         state = candidate.slot = np.uint32(graph.nodes[candidate.node].state)
-        if table.blocks[state] != block:
-            table.blocks[state] = block
-            table.wanted[missing] = state
-            missing += 1
-    if missing:
-        table.request[0], table.request[1] = block * WIDTH, missing
-        lanes.run(scorer)
+        missing = want(table, state, block, missing)
+    fetch(table, scorer, block, missing)
     best = np.float32(np.inf)
     for candidate in candidates:
         candidate.cost += table.costs[candidate.slot, lane]

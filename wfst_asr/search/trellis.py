@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wfst_asr.jit import Closure, inline, kernel, lanes
+from wfst_asr.jit import Closure, inline, kernel
 from wfst_asr.jit.lanes import WIDTH
-from wfst_asr.jit.scores import ScoreTable
+from wfst_asr.jit.scores import ScoreTable, fetch, want
 from wfst_asr.search.heap import pop, push
 from wfst_asr.search.tokens import Records
 
@@ -133,13 +133,8 @@ def _emit(
     block, lane, missing = frame // WIDTH, np.uint32(frame % WIDTH), 0
     for cell in cells:
         state = np.uint32(network.nodes[cell.node].state)
-        if table.blocks[state] != block:
-            table.blocks[state] = block
-            table.wanted[missing] = state
-            missing += 1
-    if missing:
-        table.request[0], table.request[1] = block * WIDTH, missing
-        lanes.run(scorer)
+        missing = want(table, state, block, missing)
+    fetch(table, scorer, block, missing)
     least, possible = 1e300, 0
     for cell in cells:
         cell.gain = table.costs[np.uint32(network.nodes[cell.node].state), lane]
