@@ -115,10 +115,10 @@ DAMAGE = {
 def test_a_damaged_file_is_refused_as_it_is_read(random_weights, tmp_path, name, damage):
     weights, phones = random_weights(64, 2, 4)
     Model.of_network(weights.to_model(phones)).save(tmp_path)
-    with open_archive(tmp_path / "model.wfst", "model", 2) as (header, arrays):
+    with open_archive(tmp_path / "model.wfst", "model", 3) as (header, arrays):
         part = arrays if name in arrays else header["acoustic"]
     part[name] = damage(part[name])
-    save_archive(tmp_path / "model.wfst", "model", 2, header, arrays)
+    save_archive(tmp_path / "model.wfst", "model", 3, header, arrays)
     with pytest.raises(FileError, match="breaks this rule"):
         Model.load(tmp_path)
 
