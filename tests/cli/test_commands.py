@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from unittest.mock import MagicMock
@@ -279,3 +280,7 @@ def test_a_terminal_shows_progress_and_partial_results_beside_clean_output():
     assert (status, output.split("\t", 1)[1]) == (0, LINE)
     assert " " * 40 + "\rfour" in shown
     assert shown.endswith(" " * 40 + "\r")
+
+
+def test_the_version_is_the_installed_one():
+    assert version("wfst-asr") in CliRunner().invoke(app, ["--version"]).output

@@ -7,6 +7,8 @@ import os
 import sys
 from pathlib import Path
 
+import click
+
 from wfst_asr.cli.align import align
 from wfst_asr.cli.check import check
 from wfst_asr.cli.commands import Commands
@@ -46,6 +48,7 @@ app = Commands(
     ],
     context_settings={"show_default": True},
 )
+click.version_option(package_name="wfst-asr")(app)
 
 
 def main() -> None:
