@@ -283,4 +283,4 @@ def test_a_terminal_shows_progress_and_partial_results_beside_clean_output():
 
 
 def test_the_version_is_the_installed_one():
-    assert version("wfst-asr") in CliRunner().invoke(app, ["--version"]).output
+    assert version("wfst-asr") in run("--version")[1]
