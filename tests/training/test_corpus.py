@@ -149,6 +149,12 @@ def test_manifests(folder, name, text):
     assert list(Corpus.load(folder / name)) == list(Corpus.load(folder)) == expected
 
 
+def test_files_that_differ_only_in_suffix_get_their_own_ids(folder):
+    soundfile.write(folder / "a.flac", RAMP, 8000)
+    write(folder, m_csv="audio,text\na.wav,yes\na.flac,no\nb.wav,no\n")
+    assert {recording.id for recording in Corpus.load(folder / "m.csv")} == {"a.wav", "a.flac", "b"}
+
+
 @pytest.mark.parametrize(
     ("text", "line", "message"),
     [

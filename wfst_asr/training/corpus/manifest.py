@@ -66,13 +66,15 @@ def _refuse_open_segments(rows: list[Row], problems: Problems) -> None:
 
 
 def row_ids(rows: list[Row]) -> list[str]:
-    """A row without an id is named by its file: with folders, and its start, if that takes them."""
+    """A row without an id is named by its file: with folders, suffix and start, if need be."""
     files = [PurePosixPath(row.get("audio", "").replace("\\", "/")) for row, _ in rows]
     uses = Counter(files)
     stems = Counter(file.stem for file in uses)
+    paths = Counter(str(file).removesuffix(file.suffix) for file in uses)
     ids = []
     for file, (row, _) in zip(files, rows, strict=True):
-        name = file.stem if stems[file.stem] == 1 else str(file).removesuffix(file.suffix)
+        path = str(file).removesuffix(file.suffix)
+        name = file.stem if stems[file.stem] == 1 else path if paths[path] == 1 else str(file)
         if name and uses[file] > 1 and row.get("start"):
             name += f"-{1000 * (as_seconds(row['start']) or 0):08.0f}"
         ids.append(row.get("id") or name)

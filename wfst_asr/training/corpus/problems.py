@@ -1,19 +1,16 @@
 """Collecting all that is wrong with a corpus, to report it at once."""
 
-import gzip
 import json
 import math
-import zlib
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from wfst_asr import storage
-from wfst_asr.errors import Error, FileError
+from wfst_asr.errors import Error
+from wfst_asr.storage.compression import read_unpacked
 
 MAX_SHOWN = 200
-_MOST_INFLATION, _ANY_SIZE = 100, 1 << 26  # Times; characters.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 
 
@@ -63,7 +60,7 @@ class Problems:
 
     def text(self, path: Path) -> str | None:
         try:
-            return _unzipped(path) if path.suffix.lower() == ".gz" else storage.read_text(path)
+            return read_unpacked(path) if path.suffix.lower() == ".gz" else storage.read_text(path)
         except Error as error:
             self.found.append(error)
             return None
@@ -129,15 +126,3 @@ def as_seconds(value: str) -> float | None:
 
 def not_a_time(value: str) -> str:
     return f"{value!r} is not a time; write seconds with a decimal point, as in 1.5"
-
-
-def _unzipped(path: Path) -> str:
-    try:
-        limit = max(_MOST_INFLATION * path.stat().st_size, _ANY_SIZE)
-        with gzip.open(path, "rt", encoding="utf-8-sig") as file:
-            text = "".join(islice(iter(lambda: file.read(1 << 20), ""), (limit >> 20) + 1))
-    except (EOFError, OSError, UnicodeDecodeError, zlib.error) as error:
-        raise FileError(f"cannot read the file: {error}", path) from error
-    if len(text) > limit:
-        raise FileError(f"this inflates over {_MOST_INFLATION} times; unpack it first", path)
-    return text
