@@ -7,10 +7,11 @@ from wfst_asr import Grammar
 from wfst_asr.acoustic.context import ContextTable
 from wfst_asr.acoustic.topology import Hmms, Shape
 from wfst_asr.backends.gmm.english import read_english
-from wfst_asr.graph import GraphCosts, compile_graph
+from wfst_asr.fst import EPSILON_SYMBOL
+from wfst_asr.graph import DecodingGraph, GraphCosts, compile_graph
 from wfst_asr.lexicon import Lexicon, pronounce
 from wfst_asr.search import Decoder, MatrixScorer, Pruning, Searchable
-from wfst_asr.training.transcript_graph import transcript_graph
+from wfst_asr.training.transcript_graph import PhoneNetwork
 
 
 def search(graph, costs):
@@ -57,6 +58,12 @@ MODELS = {
     "skips and steps back": lambda: with_topology([Shape(4, 1, 2).matrix()], ["left", "right"]),
     "mixed": lambda: with_topology([CHAIN, Shape(1).matrix(), Shape(5, 2).matrix()], ["right"]),
 }
+
+
+def transcript_graph(words, said, model):
+    network = PhoneNetwork.build([words], said, model.phones, model.fillers)
+    nodes, states, _ = network.searchable(model)
+    return DecodingGraph(nodes, (EPSILON_SYMBOL, *words), states)
 
 
 @pytest.mark.parametrize("kind", MODELS)

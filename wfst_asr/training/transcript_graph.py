@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from wfst_asr.acoustic import HmmTopology, Position
 from wfst_asr.acoustic.topology import ENTRY
-from wfst_asr.fst import EPSILON, EPSILON_SYMBOL, NodeGraph, ragged_indices
+from wfst_asr.fst import EPSILON, NodeGraph, ragged_indices
 from wfst_asr.fst.nodes import NODE, STEP
-from wfst_asr.graph import DecodingGraph, GraphCosts
+from wfst_asr.graph import GraphCosts
 from wfst_asr.graph.alphabets import HMM_STATE, Mark
 from wfst_asr.lexicon import Pronunciations as WordPronunciations
 from wfst_asr.lexicon import Readings
@@ -39,19 +39,6 @@ PHONE_IN_CONTEXT = np.dtype(
         ("last", "?"),
     ]
 )
-
-
-def transcript_graph(
-    words: Sequence[str], pronunciations: Pronunciations, model: HmmTopology
-) -> DecodingGraph:
-    """The words in order, in any of their pronunciations, with optional silence around each.
-
-    Search it with `Decoder(Searchable(graph.nodes))`. `graph.segments` divides a path into words,
-    and `graph.hmm_states[path.labels]` gives each visit's phone and mark.
-    """
-    network = PhoneNetwork.build([words], pronunciations, model.phones, model.fillers)
-    nodes, states, _ = network.searchable(model)
-    return DecodingGraph(nodes, (EPSILON_SYMBOL, *words), states)
 
 
 class Expanded(NamedTuple):
