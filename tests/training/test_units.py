@@ -6,7 +6,7 @@ import pytest
 from wfst_asr.errors import UnknownWordsError
 from wfst_asr.lexicon import Lexicon
 from wfst_asr.training import Topology
-from wfst_asr.training.gmm.decision_trees import grow_trees, phone_questions
+from wfst_asr.training.gmm.decision_trees import grow_trees, merge_leaves, phone_questions
 from wfst_asr.training.gmm.inventory import choose_inventory
 
 
@@ -67,3 +67,15 @@ def test_trees_find_the_contexts_that_matter_and_no_others():
     rows = np.array([totals(2 * (left % 2 == 0)) for _, left, _ in contexts])
     leaves = grow_trees([np.arange(12)], contexts, rows, questions[::-1], floor, 100)
     assert sorted(np.flatnonzero(leaf.masks[1]).tolist() for leaf in leaves) == [[0, 2], [1, 3]]
+
+
+def test_leaves_that_sound_alike_share_a_state_within_their_tree():
+    """Only single phones can be asked about, so the two that are alike get a leaf each."""
+    means = np.array([9.0, 9.0, 0.0, 0.0, 0.0, 0.5] * 2)[:, None].repeat(8, axis=1)
+    rows = 200 * np.hstack([np.ones((12, 1)), means, 1 + means**2])
+    contexts = np.array([(0, left, 0) for left in range(6)] * 2)
+    floor, roots = np.full(8, 0.01), [np.arange(6), np.arange(6, 12)]
+    leaves = grow_trees(roots, contexts, rows, np.eye(6, dtype=bool), floor, 6)
+    assert [leaf.rows.tolist() for leaf in leaves[:3]] == [[0], [1], [2, 3, 4, 5]]
+    totals = np.array([rows[leaf.rows].sum(axis=0) for leaf in leaves])
+    assert merge_leaves(leaves, totals, floor).tolist() == [0, 0, 1, 2, 2, 3]

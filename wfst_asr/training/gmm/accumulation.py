@@ -153,6 +153,14 @@ def contexts(
     )
 
 
+def speaking_rate(path: Path, setting: Setting) -> tuple[float, int]:
+    """The frames of speech, and the phones that the transcripts have for them."""
+    view = _View(path, setting)
+    phones = view.shard.network.phones
+    spoken = phones["plain"] & ~setting.model.is_filler[phones["phone"]]
+    return float(view.speech().weights.sum()), int(spoken.sum())
+
+
 def for_lda(path: Path, setting: Setting, spliced: FeatureConfig) -> tuple[Moments, NDArray[Any]]:
     view = _View(path, setting)
     features, occupancy = view.shard.features(spliced), view.speech()

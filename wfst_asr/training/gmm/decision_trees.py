@@ -1,8 +1,9 @@
 """Decision trees that tie the states of phones in context, with questions found in the data."""
 
 import heapq
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count, groupby, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ class Leaf:
     root: int
     masks: tuple[Masks, ...]
     rows: NDArray[np.int64]
+    gain: float = 0.0  # Of its best split.
 
 
 def log_likelihoods(totals: Doubles, floor: Doubles) -> Doubles:
@@ -36,17 +38,25 @@ def phone_questions(totals: Doubles, floor: Doubles) -> Masks:
     """Every set that forms while the two most alike are merged until one is left."""
     # Equal counts, so that rare phones go with their like and not with one another.
     totals = totals / totals[:, :1].clip(1e-9)
-    sets = np.eye(len(totals), dtype=bool)
-    questions = list(sets)
-    while len(totals) > 2:
-        own = log_likelihoods(totals, floor)
-        losses = own[:, None] + own - log_likelihoods(totals[:, None] + totals, floor)
-        np.fill_diagonal(losses, np.inf)
-        pair = list(np.unravel_index(losses.argmin(), losses.shape))
-        questions.append(sets[pair[0]] | sets[pair[1]])
-        sets = np.vstack([np.delete(sets, pair, axis=0), questions[-1]])
-        totals = np.vstack([np.delete(totals, pair, axis=0), totals[pair].sum(axis=0)])
-    return np.array(questions)
+    merged = [members for _, members in _merges(totals, floor)]
+    return np.array([*np.eye(len(totals), dtype=bool), *merged[:-1]])
+
+
+def _merges(totals: Doubles, floor: Doubles) -> Iterator[tuple[float, Masks]]:
+    """Join the two most alike rows, again and again: the likelihood lost, and the set formed."""
+    totals, sets = totals.copy(), np.eye(len(totals), dtype=bool)
+    own = log_likelihoods(totals, floor)
+    losses = own[:, None] + own - log_likelihoods(totals[:, None] + totals, floor)
+    np.fill_diagonal(losses, np.inf)
+    for _ in range(len(totals) - 1):
+        kept, gone = np.unravel_index(losses.argmin(), losses.shape)
+        sets[kept] |= sets[gone]
+        yield float(losses[kept, gone]), sets[kept].copy()
+        totals[kept] += totals[gone]
+        own[kept], own[gone] = log_likelihoods(totals[kept], floor), np.inf
+        losses[kept] = own[kept] + own - log_likelihoods(totals[kept] + totals, floor)
+        losses[:, kept] = losses[kept]
+        losses[kept, kept] = losses[gone] = losses[:, gone] = np.inf
 
 
 def grow_trees(
@@ -79,7 +89,7 @@ def grow_trees(
             gains = gains.round(2)
             if gains.max() > best[0]:
                 best = (float(gains.max()), side, int(gains.argmax()))
-        heapq.heappush(heap, (-best[0], next(serial), leaf, *best[1:]))
+        heapq.heappush(heap, (-best[0], next(serial), replace(leaf, gain=best[0]), *best[1:]))
 
     for root, rows in enumerate(roots):
         consider(Leaf(root, everything, rows))
@@ -89,3 +99,18 @@ def grow_trees(
             masks = tuple(m & answer if i == side else m for i, m in enumerate(leaf.masks))
             consider(Leaf(leaf.root, masks, leaf.rows[answer[contexts[leaf.rows, side]]]))
     return [entry[2] for entry in sorted(heap, key=lambda entry: (entry[2].root, entry[1]))]
+
+
+def merge_leaves(leaves: list[Leaf], totals: Doubles, floor: Doubles) -> NDArray[np.int64]:
+    """The state of each leaf, given a row of `totals` for each.
+
+    Questions part contexts that sound alike on their way to those that do not. Leaves of one tree
+    are joined again where that loses less than a split that was refused would have gained.
+    """
+    refused = max(leaf.gain for leaf in leaves)
+    states = np.arange(len(leaves))
+    for _, group in groupby(range(len(leaves)), lambda i: leaves[i].root):
+        own = np.array(list(group))
+        for _, members in takewhile(lambda m: m[0] < refused, _merges(totals[own], floor)):
+            states[own[members]] = own[members][0]
+    return np.unique(states, return_inverse=True)[1]

@@ -7,10 +7,15 @@ from typing import Literal, get_args
 from wfst_asr.acoustic.topology import Topology
 from wfst_asr.errors import UsageError
 from wfst_asr.frontend import FeatureConfig
+from wfst_asr.frontend.config import STATIC
 
 UnitKind = Literal["triphones", "phones", "graphemes", "words", "demisyllables", "auto"]
 Algorithm = Literal["viterbi", "baum-welch"]
 Covariance = Literal["diagonal", "full"]
+
+# The slope of five frames by regression, and its slope: steadier than differences of two frames.
+_DELTA = (-0.2, -0.1, 0.0, 0.1, 0.2)
+_DELTA_DELTA = (0.04, 0.04, 0.01, -0.04, -0.1, -0.04, 0.01, 0.04, 0.04)
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class TrainingOptions:
     topology: Topology = field(default_factory=Topology)
     features: FeatureConfig | None = None  # By default, for the band that the corpus has.
     min_examples: int = 50  # Of an automatic unit or a demisyllable.
-    iterations: int = 10  # Of each stage.
+    iterations: int = 16  # Of each stage.
     mmi_iterations: int | None = None  # By default a few, if the vocabulary is small.
     beam: float = 160.0
     seed: int = 0
@@ -66,7 +71,12 @@ def default_features(sample_rate: float) -> FeatureConfig:
     """For a corpus whose lowest sample rate is this."""
     # Finer detail of the spectrum tells more of the speaker than of the words.
     wide = FeatureConfig(
-        window_seconds=0.025, num_filters=23, lowest_hz=20.0, highest_hz=7800.0, round_filters=False
+        window_seconds=0.025,
+        num_filters=23,
+        lowest_hz=20.0,
+        highest_hz=7800.0,
+        round_filters=False,
+        taps=(STATIC, _DELTA, _DELTA_DELTA),
     )
     if sample_rate >= wide.sample_rate:
         return wide

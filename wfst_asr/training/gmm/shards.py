@@ -26,7 +26,7 @@ from wfst_asr.training.transcript_graph import PhoneNetwork, Pronunciations
 Arrays = dict[str, NDArray[Any]]
 
 SHARD_SECONDS = 300.0
-SPLICED_FRAMES = 11  # For LDA.
+FEWEST_SPLICED, MOST_SPLICED = 7, 11  # Frames, for LDA.
 _MEAN_RECORDINGS = 100
 _KIND, _VERSION = "training shard", 1
 
@@ -99,7 +99,7 @@ def prepare(
         return Survey(0, left_out)
     network = PhoneNetwork.build([r.words for r in kept], pronunciations, phones, fillers)
     # With their edges repeated, the utterances can be filtered in time all at once.
-    margin = max(features.context, SPLICED_FRAMES // 2)
+    margin = max(features.context, MOST_SPLICED // 2)
     padded = [
         normalize(u.cepstra, u.cepstra[u.speech], features).take(
             np.arange(-margin, len(u.cepstra) + margin), axis=0, mode="clip"

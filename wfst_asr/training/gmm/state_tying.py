@@ -12,7 +12,7 @@ from wfst_asr.backends.gmm.gmm_hmm import GmmHmm
 from wfst_asr.backends.gmm.mixtures import Mixtures
 from wfst_asr.backends.gmm.updates import VARIANCE_FLOOR
 from wfst_asr.frontend import FeatureConfig
-from wfst_asr.training.gmm.decision_trees import grow_trees, phone_questions
+from wfst_asr.training.gmm.decision_trees import grow_trees, merge_leaves, phone_questions
 from wfst_asr.training.gmm.inventory import Inventory
 
 Doubles = NDArray[np.float64]
@@ -117,13 +117,17 @@ def tie_by_context(flat: GmmHmm, statistics: ContextStatistics, most: int) -> Gm
     places = np.argwhere(exists)
     roots = [np.flatnonzero((unit == u) & (index == i)) for u, i in places]
     leaves = grow_trees(roots, contexts, statistics.totals, questions, floor, most)
+    of_leaves = np.array([statistics.totals[leaf.rows].sum(axis=0) for leaf in leaves])
+    numbers = merge_leaves(leaves, of_leaves, floor)
+    totals = np.zeros((numbers.max() + 1, of_leaves.shape[1]))
+    np.add.at(totals, numbers, of_leaves)
 
     table = np.empty((len(Position), count, count, count), np.int32)
     rows: list[NDArray[np.int32]] = []
     independent = np.empty(count, np.int32)
     for phone in range(count):
         states = np.full((len(Position), count, count, exists.shape[1]), -1, np.int32)
-        for number, leaf in enumerate(leaves):
+        for number, leaf in zip(numbers, leaves, strict=True):
             if places[leaf.root, 0] == phone:
                 states[..., places[leaf.root, 1]][np.ix_(*leaf.masks)] = number
         # Rows as opaque bytes sort many times faster.
@@ -133,7 +137,6 @@ def tie_by_context(flat: GmmHmm, statistics: ContextStatistics, most: int) -> Gm
         table[:, phone] = independent[phone] + inverse.reshape(states.shape[:-1])
         rows.append(distinct.view(np.int32).reshape(len(distinct), -1))
     matrices = np.repeat(every, [len(part) for part in rows]).astype(np.int32)
-    totals = np.array([statistics.totals[leaf.rows].sum(axis=0) for leaf in leaves])
     return replace(
         flat,
         context=ContextTable(table, every.astype(np.int32), independent),

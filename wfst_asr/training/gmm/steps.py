@@ -22,7 +22,7 @@ from wfst_asr.training.gmm.checkpoint import Iteration, State
 from wfst_asr.training.gmm.inventory import Inventory
 from wfst_asr.training.gmm.options import MapOptions, TrainingOptions
 from wfst_asr.training.gmm.schedule import Step
-from wfst_asr.training.gmm.shards import SPLICED_FRAMES
+from wfst_asr.training.gmm.shards import FEWEST_SPLICED, MOST_SPLICED
 from wfst_asr.training.workers import Workers
 
 Result = TypeVar("Result")
@@ -149,8 +149,13 @@ class TrainingSteps(Steps):
             self.state.model = state_tying.tie_by_unit(flat, statistics)
 
     def project(self, step: Step) -> None:
-        """Replace differences in time by LDA of neighbouring frames."""
-        taps = tuple(map(tuple, np.eye(SPLICED_FRAMES).tolist()))
+        """Replace differences in time by LDA of as many frames as fit in an average phone.
+
+        Slow speech gains from a long span. In fluent speech that takes in other phones.
+        """
+        frames, phones = self._sum(accumulation.speaking_rate)
+        span = min(max(int(frames / max(phones, 1)), FEWEST_SPLICED), MOST_SPLICED)
+        taps = tuple(map(tuple, np.eye(span - 1 + span % 2).tolist()))
         spliced = replace(self.state.model.features, taps=taps, columns=None, projection=None)
         matrix = transforms.estimate_lda(*self._sum(accumulation.for_lda, spliced), _LDA_DIMENSION)
         self.tie(step, transforms.projected(spliced, matrix))
