@@ -15,7 +15,7 @@ import soundfile
 from wfst_asr.recognition.kaldi import KaldiDecoder, read_matrices
 
 MONOPHONE_GAUSSIANS = 1000
-LM_WEIGHTS, WORD_PENALTIES = range(9, 20, 2), (0.0, 0.5, 1.0)
+LM_WEIGHTS, WORD_PENALTIES = range(7, 20, 2), (0.0, 0.5, 1.0)
 SCALES = "--transition-scale=1.0 --acoustic-scale=0.1 --self-loop-scale=0.1"
 SILENCE = "1:2:3:4:5"
 PLACES = ("_B", "_E", "_I", "_S")
@@ -257,8 +257,8 @@ class Kaldi:
     def compile_graph(self):
         self.run(
             "fsttablecompose L.marked G | fstdeterminizestar --use-log=true | fstminimizeencoded"
-            " | fstarcsort | fstcomposecontext --context-size=$(tree-info tree | awk"
-            " '/width/ {print $2}') --central-position=$(tree-info tree | awk '/central/"
+            " | fstpushspecial | fstarcsort | fstcomposecontext --context-size=$(tree-info tree |"
+            " awk '/width/ {print $2}') --central-position=$(tree-info tree | awk '/central/"
             " {print $2}') --read-disambig-syms=disambiguation labels | fstarcsort > CLG",
             "make-h-transducer --disambig-syms-out=marks labels tree mdl | fsttablecompose - CLG"
             " | fstdeterminizestar --use-log=true | fstrmsymbols marks | fstrmepslocal"

@@ -1,9 +1,10 @@
 """Word errors and training time beside Kaldi, stage by stage, and memory as a corpus grows.
 
-python -m benchmarks.training [--kaldi FOLDER_OF_BINARIES] [--folds | --large CORPUS [--memory]]
+python -m benchmarks.training [--kaldi FOLDER_OF_BINARIES] [--network HOURS]
+                              [--folds | --large CORPUS [--memory]]
 
 Everything runs on one core. Times are CPU seconds, features included, with compiled kernels cached.
-Ours takes a minute on AN4 and five on train-clean-5; Kaldi takes five times as long.
+Ours takes a minute on AN4 and five on train-clean-5; Kaldi takes five and thirty.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -22,11 +24,20 @@ from wfst_asr import LanguageModel, Recognizer
 from wfst_asr.lexicon import Lexicon, pronounce
 from wfst_asr.lexicon.phones import ENGLISH_PHONES
 from wfst_asr.search import Pruning
-from wfst_asr.training import Corpus, TrainingOptions, score, train, transcribe
+from wfst_asr.training import (
+    Corpus,
+    NetworkOptions,
+    TrainingOptions,
+    score,
+    train,
+    train_network,
+    transcribe,
+)
 
 STAGES = ("monophones", "triphones", "lda", "adaptive")
 SAME = [("o", "oh")]
 FOLDS = 3
+AN4_WEIGHTS = (10.0, 13.0, 16.0)  # The best on the speech scored counts, as for Kaldi.
 # Both sides' search on LibriSpeech. The weight is near the best in Kaldi's published results.
 LARGE_WEIGHT, LARGE_PRUNING = 15.0, Pruning(160.0, 3000)
 
@@ -36,7 +47,21 @@ def options_like(recipe):
     return TrainingOptions(states=states, gaussians=gaussians, mmi_iterations=0)
 
 
-def ours(folder, recipe, training, test, lm):
+def errors_of(recognizer, test, adapt=False):
+    results = transcribe(recognizer, test, adapt=adapt, jobs=1)
+    return score(test, {name: result.text for name, result in results.items()}, same=SAME).errors
+
+
+def network(folder, hours, training, test, lm):
+    """A new network on the alignments of the GMM in `folder`, with its own search settings."""
+    started = time.process_time()
+    options = NetworkOptions(hours=hours)
+    done = train_network(training, folder / "network", options, model=folder, jobs=1)
+    seconds = time.process_time() - started
+    return seconds, errors_of(Recognizer(lm, model=done.model, alternatives=1), test)
+
+
+def ours(hours, folder, recipe, training, test, lm):
     """Each stage, its seconds, and its errors: alone, and in the last stage adapted by speaker."""
     seconds, last = Counter(), time.process_time()
 
@@ -46,17 +71,21 @@ def ours(folder, recipe, training, test, lm):
         seconds[stage], last = seconds[stage] + now - last, now
 
     train(training, folder, options_like(recipe), jobs=1, progress=note, keep_stages=True)
-    search = {"lm_weight": LARGE_WEIGHT, "beam": LARGE_PRUNING.beam}
-    search = {} if recipe is AN4 else search | {"max_active": LARGE_PRUNING.max_active}
+    large = {"beam": LARGE_PRUNING.beam, "max_active": LARGE_PRUNING.max_active}
+    weights, search = (AN4_WEIGHTS, {}) if recipe is AN4 else ([LARGE_WEIGHT], large)
     for stage in STAGES:
-        recognizer = Recognizer(lm, model=folder / "stages" / stage, alternatives=1, **search)
-        results = transcribe(recognizer, test, adapt=stage == "adaptive", jobs=1)
-        heard = {name: result.text for name, result in results.items()}
-        yield stage, seconds[stage], score(test, heard, same=SAME).errors
+        make = partial(Recognizer, lm, model=folder / "stages" / stage, alternatives=1, **search)
+        tries = [errors_of(make(lm_weight=w), test, adapt=stage == "adaptive") for w in weights]
+        yield stage, seconds[stage], min(tries)
+    if hours:
+        yield "network", *network(folder, hours, training, test, lm)
 
 
 def kaldi(binaries, folder, recipe, training, test, lm):
-    """The same. On AN4 it gets the weight and penalty that are best on the very speech scored."""
+    """The same. On AN4 it gets the best of seven weights and three penalties.
+
+    It trains with each speaker's cepstral mean, so the first stages are also scored with those.
+    """
     lexicon = Lexicon.load(training.dictionary) if training.dictionary else Lexicon.english()
     words = {*training.vocabulary, *(word for word in lm.words if word in lexicon)}
     said = pronounce(sorted(words), lexicon, phones=ENGLISH_PHONES).pronunciations
@@ -64,30 +93,31 @@ def kaldi(binaries, folder, recipe, training, test, lm):
     peer = Kaldi(binaries, folder, recipe, training, test, entries, lm)
     for stage, seconds, kind in peer.stages():
         peer.compile_graph()
-        by = "speaker" if stage == "adaptive" else "utterance"
-        if recipe is AN4:
-            tries = peer.decode(kind, by).values()
-        else:
-            tries = [peer.decode_with_our_search(kind, by, LARGE_WEIGHT, LARGE_PRUNING)]
-        yield stage, seconds, min(score(*zip(*p, strict=True), same=SAME).errors for p in tries)
+        for by in ("speaker",) if stage == "adaptive" else ("utterance", "speaker"):
+            if recipe is AN4:
+                tries = peer.decode(kind, by).values()
+            else:
+                tries = [peer.decode_with_our_search(kind, by, LARGE_WEIGHT, LARGE_PRUNING)]
+            errors = min(score(*zip(*pairs, strict=True), same=SAME).errors for pairs in tries)
+            is_extra = by == "speaker" and stage != "adaptive"
+            yield stage + ", speaker means" * is_extra, seconds, errors
 
 
-def compare(folder, binaries, recipe, splits, lm):
+def compare(folder, sides, recipe, splits, lm):
     words = sum(len(recording.words) for _, test in splits for recording in test)
-    sides = {"ours": ours} | ({"Kaldi": lambda *job: kaldi(binaries, *job)} if binaries else {})
-    totals = []
+    totals = {}
     for name, side in sides.items():
         seconds, errors = Counter(), Counter()
         for n, split in enumerate(splits):
             for stage, spent, wrong in side(folder / f"{name}-{n}", recipe, *split, lm):
                 seconds[stage] += spent
                 errors[stage] += wrong
-        for stage in STAGES:
+        for stage in seconds:
             row = f"{seconds[stage]:7.1f} s{errors[stage]:6} errors{errors[stage] / words:7.1%}"
-            print(f"{name:<7}{stage:<12}{row}", flush=True)
-        totals.append(seconds.total())
-    if binaries:
-        print(f"{totals[1] / totals[0]:.1f} times as fast as Kaldi")
+            print(f"{name:<7}{stage:<27}{row}", flush=True)
+        totals[name] = sum(seconds[stage] for stage in STAGES)
+    if "Kaldi" in totals:
+        print(f"{totals['Kaldi'] / totals['ours']:.1f} times as fast as Kaldi")
 
 
 def small_language_model():
@@ -115,7 +145,11 @@ def main():
     parser.add_argument("--folds", action="store_true", help="score held-out training speakers")
     parser.add_argument("--large", type=Path, help="train-clean-5, in place of AN4")
     parser.add_argument("--memory", action="store_true", help="measure that, on parts of --large")
+    parser.add_argument("--network", type=float, metavar="HOURS", help="also train a network")
     arguments = parser.parse_args()
+    sides = {"ours": partial(ours, arguments.network)}
+    if arguments.kaldi:
+        sides["Kaldi"] = partial(kaldi, arguments.kaldi)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if arguments.large and arguments.memory:
@@ -128,13 +162,13 @@ def main():
         train(an4[:60], folder / "warm", TrainingOptions(iterations=2, mmi_iterations=0), jobs=1)
         if arguments.large:
             split = Corpus.load(arguments.large), Corpus.load(DATA / "librispeech")
-            compare(folder, arguments.kaldi, MINI_LIBRISPEECH, [split], small_language_model())
+            compare(folder, sides, MINI_LIBRISPEECH, [split], small_language_model())
             return
         splits = [(an4.train, an4.test)]
         if arguments.folds:
             held_out = (an4.train.speakers[k::FOLDS] for k in range(FOLDS))
             splits = [(an4.train.without_speakers(s), an4.train.with_speakers(s)) for s in held_out]
-        compare(folder, arguments.kaldi, AN4, splits, LanguageModel.load(an4.language_model))
+        compare(folder, sides, AN4, splits, LanguageModel.load(an4.language_model))
 
 
 if __name__ == "__main__":
