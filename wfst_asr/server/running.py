@@ -29,6 +29,7 @@ Companion = Callable[[Service], Coroutine[Any, Any, None]]
 
 _SPARE_FILES = 1024
 _M_ARENA_MAX = -8
+_YOUNG_OBJECTS = 2000
 # After each kernel, the loop waits so long for the GIL if a thread is running Python.
 _TURN_SECONDS = 0.0005
 
@@ -72,6 +73,7 @@ def run(
     sys.setswitchinterval(_TURN_SECONDS)
     gc.collect()
     gc.freeze()  # A collection that walked the model and the grammars would hold up every call.
+    gc.set_threshold(_YOUNG_OBJECTS)  # Each vanished client leaves cycles behind.
 
     async def serve() -> None:
         server, wyoming = _Server(config), Wyoming(service, spotter)
