@@ -1,7 +1,6 @@
 """A lexicon's phones in an acoustic model's spelling."""
 
 from collections.abc import Iterable
-from typing import Any
 
 ENGLISH_PHONES = (
     *("AA", "AE", "AH", "AO", "AW", "AY", "EH", "ER", "EY", "IH", "IY", "OW", "OY", "UH", "UW"),
@@ -33,7 +32,7 @@ class PhoneSet(dict[str, str | None]):
 
     def spell(self, phones: Iterable[str]) -> tuple[str, ...]:
         """The model's names for these phones, or nothing if it lacks one."""
-        names: Any = tuple(map(self.__getitem__, phones))
+        names = tuple([self[phone] or "" for phone in phones])
         return names if all(names) else ()
 
     def s_ending(self, last: str) -> tuple[str, ...]:
